@@ -1,0 +1,14 @@
+import { readFileSync } from "node:fs";
+import { defineConfig } from "rolldown";
+
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+// Dev dependencies that the source imports are bundled, which halves start-up. So is the part of zod that we use.
+const installed = Object.keys(dependencies).filter((name) => name !== "zod");
+
+export default defineConfig({
+  input: { cli: "src/cli/main.ts", index: "src/index.ts" },
+  platform: "node",
+  external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
+  output: { dir: "dist", cleanDir: true, chunkFileNames: "chunks/[name]-[hash].js" },
+});

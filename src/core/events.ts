@@ -1,0 +1,50 @@
+import type { AssistantMessage } from "./message.ts";
+import type { Charge } from "./model.ts";
+import type { Report } from "./report.ts";
+import type { Ending, ExitReason, Outcome, TaskSpec } from "./task.ts";
+
+/** Why an agent was told something after its brief. */
+export type MessageCause = "correction" | "nudge" | "steer";
+
+/** A past-tense fact in a task's journal. These shapes are stored: change one only with a migration. */
+export type TaskEvent =
+  | { readonly type: "task.submitted"; readonly spec: TaskSpec }
+  /** A runner took the task over from one that had died or frozen. */
+  | { readonly type: "task.recovered" }
+  /** A task that had ended early goes on, along with these children. */
+  | { readonly type: "task.resumed"; readonly children: readonly string[] }
+  /** The workspace as it was before the task's first effect. */
+  | { readonly type: "snapshot.taken"; readonly snapshot: string }
+  | { readonly type: "message.sent"; readonly cause: MessageCause; readonly text: string }
+  | {
+      readonly type: "model.replied";
+      readonly message: AssistantMessage;
+      readonly charge: Charge;
+      readonly cutOff?: boolean;
+    }
+  /** A request failed and will be sent again. */
+  | { readonly type: "model.retried"; readonly cause: string; readonly waitMs: number }
+  /** The intent of a call with effects. A read has none: the reply that asked for it is enough. */
+  | { readonly type: "tool.started"; readonly callId: string }
+  | {
+      readonly type: "tool.finished";
+      readonly callId: string;
+      readonly name: string;
+      readonly output: string;
+      /** File versions, by real path. */
+      readonly read?: Readonly<Record<string, string>>;
+      readonly wrote?: Readonly<Record<string, string>>;
+    }
+  /** Old tool results, up to this index of the conversation, were cut to at most `chars` characters each. */
+  | { readonly type: "context.trimmed"; readonly before: number; readonly chars: number }
+  /** The conversation up to this index was replaced by the brief and a summary. */
+  | { readonly type: "context.compacted"; readonly before: number; readonly summary: string; readonly charge: Charge }
+  | { readonly type: "children.spawned"; readonly callId: string; readonly children: readonly string[] }
+  | { readonly type: "child.settled"; readonly child: string; readonly reason: ExitReason }
+  | { readonly type: "stop.requested"; readonly reason: ExitReason; readonly why: string }
+  | { readonly type: "worker.finished"; readonly ending: Ending }
+  | { readonly type: "work.graded"; readonly report: Report }
+  | { readonly type: "task.settled"; readonly outcome: Outcome };
+
+/** An event as the journal holds it. `seq` counts from 1 within its task; `at` is in epoch milliseconds. */
+export type JournalEvent = TaskEvent & { readonly seq: number; readonly at: number };

@@ -1,0 +1,9 @@
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** Past one of these comes a quick refusal that names it. */
+export const LIMITS = {
+  briefBytes: MB,
+  requirements: 1000,
+  pendingTasks: 100_000,
+} as const;

@@ -1,0 +1,88 @@
+import type { Brief } from "./brief.ts";
+import type { Cost } from "./cost.ts";
+import type { Json } from "./message.ts";
+import type { Report } from "./report.ts";
+import type { Grants } from "./workspace.ts";
+
+export type TaskStatus = "pending" | "running" | "completed" | "failed" | "interrupted";
+
+export type ExitReason =
+  "completed" | "max_iterations" | "timeout" | "stalled" | "budget" | "invalid_output" | "error" | "interrupted";
+
+export const statusOf = (reason: ExitReason): TaskStatus =>
+  reason === "completed" || reason === "interrupted" ? reason : "failed";
+
+/** All that a runner needs to carry a task out, frozen at submission. It holds no credential. */
+export interface TaskSpec {
+  readonly brief: Brief;
+  /** The way it came in: `cli`, `library`, or `delegation` for a child. */
+  readonly door: string;
+  readonly grants: Grants;
+  /** The names of the tools that the agent has. */
+  readonly tools: readonly string[];
+  /** A name from `models`, or the provider's name for a model. Absent for the default model. */
+  readonly model?: string;
+  /** 0 for a top-level task. */
+  readonly depth: number;
+  readonly maxIterations: number;
+  readonly maxLoops: number;
+}
+
+/** Why a worker stopped working. */
+export interface Ending {
+  readonly reason: ExitReason;
+  readonly error?: string;
+  /** The answer is incomplete. */
+  readonly truncated?: boolean;
+}
+
+export interface Outcome {
+  readonly exit_reason: ExitReason;
+  readonly truncated: boolean;
+  /** The final answer, or the partial one. */
+  readonly result: string;
+  /** The parsed answer, when a schema was given. */
+  readonly output: Json;
+  readonly error: string | null;
+  readonly files_changed: readonly string[];
+  /** `null` when there were no acceptance bullets. */
+  readonly report: Report | null;
+}
+
+/** A task's cost over its whole tree, with the fields of the bridge's TaskCostSnapshot. */
+export interface TaskCost extends Cost {
+  readonly taskId: string;
+  readonly hermesSessionId: string;
+  readonly loopIndex: number;
+  readonly provider: string | null;
+  readonly model: string | null;
+  readonly expensiveToolsUsed: readonly string[];
+  readonly costSource: "estimated" | "none";
+  readonly billingProvider: string | null;
+  readonly billingMode: string | null;
+  readonly pricingVersion: string | null;
+  readonly source: "journal";
+  readonly capturedAt: string;
+}
+
+/** A task as every door shows it. Times are ISO 8601. */
+export interface Task extends Omit<Outcome, "exit_reason" | "result"> {
+  readonly task_id: string;
+  readonly session_id: string;
+  readonly parent_task_id: string | null;
+  readonly children: readonly string[];
+  readonly title: string;
+  readonly cwd: string;
+  readonly status: TaskStatus;
+  /** It has not ended, and no live runner has it. `resume` or `wait` takes it over. */
+  readonly orphaned: boolean;
+  readonly exit_reason: ExitReason | null;
+  readonly result: string | null;
+  readonly worktree: { readonly path: string; readonly branch: string } | null;
+  /** Corrections sent. */
+  readonly loops: number;
+  readonly cost: TaskCost;
+  readonly created_at: string;
+  readonly started_at: string | null;
+  readonly ended_at: string | null;
+}
