@@ -1,0 +1,46 @@
+import { open } from "node:fs/promises";
+
+/** Both paths are absolute and normal. A folder is within itself. */
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
+/** A new or renamed file survives a power cut only once its folder is on disk too. */
+export async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path, "r");
+  // Some network file systems cannot sync a folder, and the write itself has succeeded.
+  await folder.sync().catch(() => {});
+  await folder.close();
+}
+
+export interface Captured {
+  /** Null when the program was ended. */
+  readonly code: number | null;
+  readonly stdout: Buffer;
+  readonly stderr: string;
+  /** It printed more than `maxBytes`. */
+  readonly cut: boolean;
+}
+
+interface CaptureOptions {
+  readonly cwd: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly input?: Buffer | string;
+  readonly maxBytes?: number;
+  readonly signal: AbortSignal;
+}
+
+/** Runs one of the programs that depute itself reads files with: git or ripgrep. Never a model's command. */
+export async function capture(program: string, args: readonly string[], options: CaptureOptions): Promise<Captured> {
+  const { cwd, env, input, maxBytes = Number.POSITIVE_INFINITY, signal } = options;
+  const { execFile } = await import("node:child_process");
+  return new Promise((resolve, reject) => {
+    const settings = { cwd, env, signal, maxBuffer: maxBytes, encoding: "buffer" } as const;
+    const child = execFile(program, args, settings, (error, stdout, stderr) => {
+      if (child.pid === undefined) return reject(error);
+      const cut = error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
+      resolve({ code: child.exitCode, stdout, stderr: stderr.toString(), cut });
+    });
+    // A program that exits without reading its input says why in its exit code.
+    child.stdin?.on("error", () => {}).end(input);
+  });
+}

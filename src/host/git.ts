@@ -1,0 +1,105 @@
+import { delimiter, isAbsolute } from "node:path";
+import { DeputeError } from "../core/errors.ts";
+import { type Captured, capture, isWithin } from "./files.ts";
+
+export interface GitOptions {
+  readonly cwd: string;
+  /** A repository that no worker can write to. It is used alone, without the user's configuration. */
+  readonly privateDir?: string;
+  readonly config?: Readonly<Record<string, string>>;
+  readonly env?: Readonly<Record<string, string>>;
+  readonly input?: Buffer | string;
+  /** Git is ended once it has printed this much, and the output is cut there. */
+  readonly maxBytes?: number;
+}
+
+const NO_PROGRAMS = {
+  "core.hooksPath": "/dev/null",
+  "core.fsmonitor": "false",
+  "core.alternateRefsCommand": "true",
+  "commit.gpgSign": "false",
+  "tag.gpgSign": "false",
+  "log.showSignature": "false",
+  "merge.verifySignatures": "false",
+  "gpg.program": "false",
+  "gpg.x509.program": "false",
+  "gpg.ssh.program": "false",
+  "gc.auto": "0",
+  "maintenance.auto": "false",
+  "submodule.recurse": "false",
+  "diff.submodule": "short",
+  "status.submoduleSummary": "false",
+};
+
+/** Looking into a submodule's files would run git under that submodule's configuration. */
+const SKIP_SUBMODULES = "--ignore-submodules=dirty";
+const PLAIN_DIFF = ["--no-ext-diff", "--no-textconv", SKIP_SUBMODULES];
+const SAFE_FLAGS: Readonly<Record<string, readonly string[]>> = {
+  diff: PLAIN_DIFF,
+  "diff-files": PLAIN_DIFF,
+  "diff-index": PLAIN_DIFF,
+  log: PLAIN_DIFF,
+  show: PLAIN_DIFF,
+  status: [SKIP_SUBMODULES],
+};
+
+/** Runs git with no hook, filter, driver or transport, and returns its output. `args` begins with the subcommand. */
+export async function git(args: readonly string[], options: GitOptions): Promise<Buffer> {
+  const { code, cut, stdout, stderr } = await tryGit(args, options);
+  if (code === 0 || cut) return stdout;
+  throw new DeputeError("host_failed", `git ${args[0]} failed in ${options.cwd}: ${stderr.trim() || `exit ${code}`}`);
+}
+
+/** Like `git`, for when a non-zero exit is an answer. */
+export async function tryGit([command = "", ...args]: readonly string[], options: GitOptions): Promise<Captured> {
+  const drivers = options.privateDir ? {} : await disabledDrivers(options);
+  const config = { ...options.config, ...NO_PROGRAMS, ...drivers };
+  return run([command, ...(SAFE_FLAGS[command] ?? []), ...args], { ...options, config });
+}
+
+/** Drivers have names of their author's choosing, so each has to be found before it can be switched off. */
+async function disabledDrivers({ cwd, env }: GitOptions): Promise<Record<string, string>> {
+  const pattern = "^(filter|diff|merge|hook)\\..*\\.(clean|smudge|process|required|textconv|command|driver|event)$";
+  const { stdout } = await run(["config", "-z", "--name-only", "--get-regexp", pattern], { cwd, env });
+  const keys = stdout.toString().split("\0").slice(0, -1);
+  if (keys.some((key) => key.includes("\uFFFD"))) {
+    throw new DeputeError("host_failed", `The git config of ${cwd} has a driver whose name is not UTF-8. Remove it.`);
+  }
+  return Object.fromEntries(keys.map((key) => [key, key.endsWith(".driver") ? "false" : ""]));
+}
+
+async function run(args: string[], { cwd, privateDir, config = {}, env, input, maxBytes }: GitOptions) {
+  const settings = Object.entries(config);
+  const environment: NodeJS.ProcessEnv = {
+    PATH: trustedPath(cwd),
+    HOME: process.env.HOME,
+    XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,
+    LC_ALL: "C",
+    GIT_ALLOW_PROTOCOL: "none",
+    GIT_EDITOR: "true",
+    GIT_SEQUENCE_EDITOR: "true",
+    GIT_NO_REPLACE_OBJECTS: "1",
+    GIT_OPTIONAL_LOCKS: "0",
+    GIT_TERMINAL_PROMPT: "0",
+    GIT_CONFIG_COUNT: String(settings.length),
+    ...(privateDir && { GIT_DIR: privateDir, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }),
+    ...env,
+  };
+  for (const [i, [key, value]] of settings.entries()) {
+    environment[`GIT_CONFIG_KEY_${i}`] = key;
+    environment[`GIT_CONFIG_VALUE_${i}`] = value;
+  }
+  // A FIFO in place of an ignore file would hold git for ever.
+  const signal = AbortSignal.timeout(300_000);
+  return capture("git", args, { cwd, env: environment, input, maxBytes, signal }).catch((cause: unknown) => {
+    const message = `Could not run git in ${cwd}. Check that the folder exists and that git 2.32 or later is installed.`;
+    throw new DeputeError("host_failed", message, { cause });
+  });
+}
+
+/** Leaves out the folders where a worker could have put a `git` of its own. */
+function trustedPath(cwd: string): string {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const trusted = folders.filter((dir) => isAbsolute(dir) && !isWithin(cwd, dir) && !dir.includes("/node_modules/"));
+  return ["/usr/bin", ...trusted].join(delimiter);
+}
