@@ -1,0 +1,15 @@
+import { VARIABLE } from "./tidy.ts";
+
+const SECRET_NAME = /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|passwd|authorization)(?:_\d+)?$/i;
+const URL_PASSWORD = /^[a-z][\w+]*:\/\/[^:/@\s]*:([^/\s]+)@/i;
+const PATH = /^(?:~|\.{0,2})\/[\w./-]*\.[\w/-]*$/;
+
+/** Every credential in some variables or configuration, going by its name or its place in a URL. */
+export function findSecrets(value: unknown, name = ""): string[] {
+  if (typeof value === "object" && value !== null) {
+    return Object.entries(value).flatMap(([key, item]) => findSecrets(item, key));
+  }
+  if (typeof value !== "string" || value === "" || value.search(VARIABLE) >= 0) return [];
+  if (SECRET_NAME.test(name) && !PATH.test(value)) return [value.replace(/^(?:Bearer|Basic) /i, "")];
+  return URL_PASSWORD.exec(value)?.slice(1) ?? [];
+}

@@ -1,0 +1,86 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { DeputeError } from "../core/errors.ts";
+import { type Env, readEnvFile } from "./env-file.ts";
+import { combineLayers, type Layer } from "./layers.ts";
+import type { Config, ConfigInput } from "./schema.ts";
+import { findSecrets } from "./secrets.ts";
+import { readHomeFile } from "./text-file.ts";
+
+export interface SettingsOptions {
+  /** The root home. By default `$DEPUTE_HOME`, else `~/.depute`. */
+  readonly home?: string;
+  readonly profile?: string;
+  /** Laid over the home's config.yaml. */
+  readonly config?: ConfigInput;
+  readonly env: Readonly<Record<string, string | undefined>>;
+}
+
+export interface Settings {
+  /** The profile's folder. It may not exist yet when the profile is `default`. */
+  readonly home: string;
+  readonly rootHome: string;
+  /** `default` for the root home. */
+  readonly profile: string;
+  readonly config: Config;
+  /** The process's environment over the home's `.env`. */
+  readonly env: Env;
+  /** Known key values, for masking. */
+  readonly secrets: string[];
+}
+
+/** A profile's folder, whether or not it exists. */
+export function profileHome(rootHome: string, profile: string): string {
+  if (profile === "default") return rootHome;
+  if (/^[a-z0-9][a-z0-9_-]{0,63}$/.test(profile)) return join(rootHome, "profiles", profile);
+  const rule = "Use up to 64 lower-case letters, digits, _ and -.";
+  throw new DeputeError("invalid_input", `${JSON.stringify(profile)} is not a profile name. ${rule}`);
+}
+
+async function readLayers(home: string, env: Env, config: ConfigInput | undefined): Promise<Layer[]> {
+  const file = join(home, "config.yaml");
+  const text = readHomeFile(file, "configuration file");
+  const variables = {
+    model: env.DEPUTE_MODEL,
+    delegation: { max_concurrent_children: env.DELEGATION_MAX_CONCURRENT_CHILDREN },
+  };
+  return [
+    ...(text ? [(await import("./yaml-layer.ts")).parseYamlLayer(file, text)] : []),
+    { data: variables, locate: ([key]) => (key === "model" ? "DEPUTE_MODEL" : "DELEGATION_MAX_CONCURRENT_CHILDREN") },
+    { data: config, locate: () => "The config option" },
+  ];
+}
+
+/** Reads a home, and writes nothing. It needs no model: `resolveModel` asks for one. */
+export async function loadSettings(options: SettingsOptions): Promise<Settings> {
+  const userHome = options.env.HOME || (await import("node:os")).homedir();
+  const expandTilde = (path: string) => path.replace(/^~(?=\/|$)/, () => userHome);
+  const rootHome = resolve(expandTilde(options.home || options.env.DEPUTE_HOME || "~/.depute"));
+  const profile = options.profile ?? "default";
+  const home = profileHome(rootHome, profile);
+  if (home !== rootHome && !existsSync(home)) {
+    throw new DeputeError("invalid_config", `There is no profile "${profile}". Check the name, or create ${home}.`);
+  }
+
+  const stored = readEnvFile(home);
+  const env = { ...stored };
+  for (const [name, value] of Object.entries(options.env)) {
+    // CI systems and compose files pass a variable that nobody set as an empty one.
+    if (value !== undefined) env[name] = value || (stored[name] ?? "");
+  }
+
+  const layers = await readLayers(home, env, options.config);
+  const config = combineLayers(layers, env);
+  for (const section of [config.terminal, ...Object.values(config.workers)]) {
+    if ("writable" in section) section.writable = section.writable.map(expandTilde);
+  }
+  config.vault.repos = config.vault.repos.map(expandTilde);
+  config.vault.path &&= expandTilde(config.vault.path);
+
+  const named = [config.model, ...Object.values(config.models), ...Object.values(config.workers)].flatMap((entry) => {
+    const name = "token_env" in entry ? entry.token_env : "api_key_env" in entry ? entry.api_key_env : undefined;
+    return (name && env[name]) || [];
+  });
+  const secrets = [...new Set([...findSecrets([stored, env, config, layers.map(({ data }) => data)]), ...named])];
+  return { home, rootHome, profile, config, env, secrets };
+}
