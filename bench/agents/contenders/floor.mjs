@@ -1,8 +1,10 @@
 // A bare loop with no library, streaming, validation, retries or storage.
 import { readFile } from "node:fs/promises";
-import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { API_KEY, INSTRUCTIONS, MODEL, READ_FILE, runAll, url } from "../job.mjs";
+
+// Importing node:http would also load undici on newer Nodes, through its lazy WebSocket export.
+const { request } = process.getBuiltinModule("node:http");
 
 const parameters = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
 const tools = [{ type: "function", function: { ...READ_FILE, parameters } }];
