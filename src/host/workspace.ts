@@ -1,0 +1,170 @@
+import { existsSync, mkdirSync, mkdtempSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { DeputeError } from "../core/errors.ts";
+import type { Grants, Policy, Workspace } from "../core/workspace.ts";
+import { allowListed, cacheVariables, type Env, pick, UNATTENDED } from "./environment.ts";
+import { resolveLinks } from "./paths.ts";
+import { isWithin } from "./policy.ts";
+import { repositoryPaths } from "./repository.ts";
+
+const USER_SECRETS = `.depute .hermes .ssh .aws .azure .gnupg .kube .docker .netrc .git-credentials .pypirc .pgpass
+  .vault-token .password-store .claude .claude.json .codex .bash_history .zsh_history .mozilla .cargo/credentials.toml
+  .gem/credentials .terraform.d .config/gh .config/gcloud .config/git/credentials .config/op .config/google-chrome
+  .config/chromium .local/share/keyrings .cache/huggingface/token Library/Keychains Library/Cookies`.split(/\s+/);
+
+/** Whoever can talk to these can run anything outside the sandbox. */
+const SERVICE_SOCKETS = ["docker.sock", "docker", "containerd", "podman", "dbus", "systemd/private", "user"];
+
+export interface GrantRequest {
+  readonly cwd: string;
+  /** The profile's home. */
+  readonly home: string;
+  /** The submitter's environment. */
+  readonly env: Env;
+  readonly sandbox?: boolean | undefined;
+  readonly network?: boolean | undefined;
+  /** Relative paths start at `cwd`, and `~` is the user's home. */
+  readonly writable?: readonly string[] | undefined;
+  readonly hidden?: readonly string[] | undefined;
+  readonly envPassthrough?: readonly string[] | undefined;
+}
+
+export function grantsFor(request: GrantRequest): { grants: Grants; notice?: string } {
+  const { env, sandbox = true, network = true, writable = [], hidden = [], envPassthrough = [] } = request;
+  const user = userHome(env);
+  const locate = (base: string, path: string) =>
+    resolveLinks(
+      resolve(
+        base,
+        path.replace(/^~(?=\/|$)/, () => user),
+      ),
+    );
+  const asked = locate(".", request.cwd);
+  if (!existsSync(asked) || !statSync(asked).isDirectory()) {
+    throw new DeputeError("invalid_input", `${request.cwd} is not a folder. Give the folder to work in with --cwd.`);
+  }
+  const granted = writable.map((path) => locate(asked, path));
+  const missing = granted.find((path) => !existsSync(path));
+  if (missing) {
+    throw new DeputeError(
+      "invalid_input",
+      `The writable path ${missing} does not exist. Create it, or drop the grant.`,
+    );
+  }
+  const home = realHome(request.home);
+  const tooWide = isWithin(asked, user) || asked === home;
+  const grants: Grants = {
+    cwd: tooWide ? freshFolder(home) : asked,
+    sandbox,
+    network,
+    writable: granted,
+    hidden: hidden.map((path) => locate(asked, path)),
+    env: allowListed(env),
+    envPassthrough,
+  };
+  if (!tooWide) return { grants };
+  const notice = `${asked} holds your own files and keys, so the task works in ${grants.cwd}. Name a project with --cwd.`;
+  return { grants, notice };
+}
+
+export interface WorkspaceRequest {
+  /** The profile's home. */
+  readonly home: string;
+  /** Every depute home to hide. */
+  readonly homes: readonly string[];
+  readonly sessionId: string;
+  readonly grants: Grants;
+  /** The runner's environment. */
+  readonly env: Env;
+}
+
+/** Creates nothing, and works out the policy and the environment only for an agent that uses them. */
+export function openWorkspace({ home: given, homes, sessionId, grants, env: runnerEnv }: WorkspaceRequest): Workspace {
+  const home = realHome(given);
+  const scratch = `${home}/scratch/${sessionId}`;
+  const cache = `${home}/package-cache`;
+  let policy: Policy | undefined;
+  let env: Workspace["env"] | undefined;
+
+  function buildPolicy(): Policy {
+    const user = userHome(grants.env);
+    const git = repositoryPaths(grants.cwd, user);
+    return {
+      sandbox: grants.sandbox,
+      network: grants.network,
+      writable: [grants.cwd, scratch, tempFolder({ scratch }), cache, ...git.writable, ...grants.writable],
+      readOnly: git.readOnly,
+      hidden: [home, ...homes.map(realHome), ...secretsOf(user), ...grants.hidden],
+    };
+  }
+
+  return {
+    cwd: grants.cwd,
+    scratch,
+    records: `${home}/records/${sessionId}`,
+    get snapshots() {
+      return `${home}/snapshots/${basename(grants.cwd).slice(0, 40)}-${fnv1a(grants.cwd)}`;
+    },
+    get policy() {
+      policy ??= buildPolicy();
+      return policy;
+    },
+    get env() {
+      env ??= {
+        ...UNATTENDED,
+        ...grants.env,
+        ...(grants.sandbox && { ...cacheVariables(cache), TMPDIR: tempFolder({ scratch }) }),
+        ...pick(runnerEnv, ["DEPUTE_SANDBOX", ...grants.envPassthrough]),
+      };
+      return env;
+    },
+  };
+}
+
+export const tempFolder = ({ scratch }: Pick<Workspace, "scratch">): string => `${scratch}/tmp`;
+
+/** Makes the folders that a command expects. */
+export function prepareScratch(workspace: Workspace): void {
+  const cache = workspace.policy.writable.filter((path) => path.endsWith("/package-cache"));
+  for (const folder of [tempFolder(workspace), ...cache]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+}
+
+/** Removes temporary files. Long output and the shell's state stay, since the session can go on. */
+export async function discardScratch(workspace: Workspace): Promise<void> {
+  const temp = tempFolder(workspace);
+  // A folder that a command left read-only is no reason to fail its task.
+  if (existsSync(temp)) await rm(temp, { recursive: true, force: true }).catch(() => {});
+}
+
+function remembered<Value>(compute: (key: string) => Value): (key: string) => Value {
+  const known = new Map<string, Value>();
+  return (key) => {
+    const value = known.get(key) ?? compute(key);
+    known.set(key, value);
+    return value;
+  };
+}
+
+const realHome = remembered((home) => resolveLinks(resolve(home)));
+
+const userHome = (env: Env) => realHome(env.HOME || homedir());
+
+const secretsOf = remembered((user) =>
+  [...USER_SECRETS.map((name) => join(user, name)), ...SERVICE_SOCKETS.map((name) => `/var/run/${name}`)].map(
+    resolveLinks,
+  ),
+);
+
+function freshFolder(home: string): string {
+  mkdirSync(`${home}/workspaces`, { recursive: true, mode: 0o700 });
+  return mkdtempSync(`${home}/workspaces/task-`);
+}
+
+/** Spares loading node:crypto just to name a folder. */
+function fnv1a(text: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(36);
+}
