@@ -1,0 +1,144 @@
+import type { AssistantMessage, Message } from "../core/message.ts";
+import type { ModelRequest, ModelSettings } from "../core/model.ts";
+import type { ToolSpec } from "../core/tool.ts";
+import type { ChatEcho } from "./chat-reply.ts";
+import type { Dialect, OptionalField } from "./dialect.ts";
+import { wellFormed } from "./wire.ts";
+
+/** Siblings share a system text, so a few suffice. */
+const SYSTEM_TEXTS_KEPT = 64;
+
+/** Builds request bodies in pieces, serialising each tool list, system text and message once. */
+export function chatEncoder({ name, reasoningEffort: effort }: ModelSettings, dialect: Dialect) {
+  const sends = (field: OptionalField) => !dialect.omits.includes(field);
+  const options = {
+    model: name,
+    stream: true,
+    ...(sends("stream_options") && { stream_options: { include_usage: true } }),
+    ...(effort &&
+      sends("reasoning_effort") &&
+      (dialect.openRouter ? { reasoning: { effort } } : { reasoning_effort: effort })),
+  };
+  const heads = new WeakMap<readonly ToolSpec[], Buffer>();
+  const systems = new Map<string, Buffer>();
+  const conversations = new WeakMap<Message, ConversationBytes>();
+  const serialise = (message: Message, marked = false) => `,${JSON.stringify(toChat(message, dialect, marked))}`;
+
+  function headOf(specs: readonly ToolSpec[]): Buffer {
+    const tools = specs.map(({ name, description, parameters }) => ({
+      type: "function",
+      function: { name, description, parameters },
+    }));
+    const json = JSON.stringify(tools.length > 0 ? { ...options, tools } : options);
+    return Buffer.from(`${json.slice(0, -1)},"messages":[`);
+  }
+  const systemOf = (text: string) =>
+    Buffer.from(JSON.stringify({ role: "system", content: contentOf(text, dialect.marksCache) }));
+  const newConversation = () => new ConversationBytes(serialise);
+
+  return ({ system, messages, tools, textOnly }: ModelRequest, maxTokens: number | undefined): Buffer[] => {
+    if (systems.size > SYSTEM_TEXTS_KEPT) systems.clear();
+    const pieces = [cached(heads, tools, headOf)];
+    if (system) pieces.push(cached(systems, system, systemOf));
+    const [first] = messages;
+    const marked = dialect.marksCache ? messages.at(-1) : undefined;
+    if (first) {
+      const bytes = cached(conversations, first, newConversation).of(marked ? messages.slice(0, -1) : messages);
+      const all = marked ? Buffer.concat([bytes, Buffer.from(serialise(marked, true))]) : bytes;
+      // Each message starts with a comma.
+      pieces.push(system ? all : all.subarray(1));
+    }
+    const limit = maxTokens ? `,"${dialect.tokenField}":${maxTokens}` : "";
+    const choice = textOnly && tools.length > 0 && sends("tool_choice") ? ',"tool_choice":"none"' : "";
+    pieces.push(Buffer.from(`]${limit}${choice}}`));
+    return pieces;
+  };
+}
+
+function cached<K, V>(cache: { get(key: K): V | undefined; set(key: K, value: V): void }, key: K, make: (key: K) => V) {
+  let value = cache.get(key);
+  if (value === undefined) {
+    value = make(key);
+    cache.set(key, value);
+  }
+  return value;
+}
+
+/** One conversation's messages, end to end in one buffer, so that a step costs only what it adds. */
+class ConversationBytes {
+  readonly #serialise: (message: Message) => string;
+  readonly #messages: Message[] = [];
+  readonly #ends: number[] = [];
+  #buffer = Buffer.alloc(0);
+
+  constructor(serialise: (message: Message) => string) {
+    this.#serialise = serialise;
+  }
+
+  of(messages: readonly Message[]): Buffer {
+    let kept = 0;
+    while (kept < messages.length && messages[kept] === this.#messages[kept]) kept++;
+    let end = this.#ends[kept - 1] ?? 0;
+    if (kept < this.#messages.length) {
+      // A socket may still be sending the old bytes. With no room left, the next write moves to a new buffer.
+      this.#buffer = this.#buffer.subarray(0, end);
+      this.#messages.length = kept;
+      this.#ends.length = kept;
+    }
+    for (const message of messages.slice(kept)) {
+      const json = this.#serialise(message);
+      const needed = end + Buffer.byteLength(json);
+      if (needed > this.#buffer.length) {
+        const larger = Buffer.allocUnsafe(needed * 2);
+        this.#buffer.copy(larger, 0, 0, end);
+        this.#buffer = larger;
+      }
+      end += this.#buffer.write(json, end);
+      this.#messages.push(message);
+      this.#ends.push(end);
+    }
+    return this.#buffer.subarray(0, end);
+  }
+}
+
+const textPart = (text: string, marked: boolean) => ({
+  type: "text",
+  text,
+  ...(marked && { cache_control: { type: "ephemeral" } }),
+});
+
+const contentOf = (text: string, marked: boolean) =>
+  marked && text ? [textPart(wellFormed(text), true)] : wellFormed(text);
+
+function toChat(message: Message, dialect: Dialect, marked: boolean): object {
+  switch (message.role) {
+    case "user": {
+      if (!message.images?.length) return { role: "user", content: contentOf(message.text, marked) };
+      const images = message.images.map((url) => ({ type: "image_url", image_url: { url } }));
+      return { role: "user", content: message.text ? [textPart(wellFormed(message.text), marked), ...images] : images };
+    }
+    case "tool":
+      return { role: "tool", tool_call_id: message.callId, content: contentOf(message.text, marked) };
+    case "assistant":
+      return assistantToChat(message, dialect);
+  }
+}
+
+function assistantToChat({ text, calls, echo }: AssistantMessage, dialect: Dialect): object {
+  const { reasoning, extra, callExtras } = (echo ?? {}) as ChatEcho;
+  const signed = !dialect.omits.includes("extra_content");
+  const toolCalls = calls.map(({ id, name, arguments: text }, index) => ({
+    id,
+    type: "function",
+    function: { name, arguments: text },
+    extra_content: (signed && callExtras?.[index]) || undefined,
+  }));
+  return {
+    role: "assistant",
+    content: wellFormed(text) || (calls.length > 0 ? null : ""),
+    tool_calls: calls.length > 0 ? toolCalls : undefined,
+    extra_content: signed ? extra : undefined,
+    ...(dialect.reasoning === "always" && { reasoning_content: "" }),
+    ...(dialect.reasoning !== "never" && reasoning),
+  };
+}

@@ -1,0 +1,83 @@
+import type { ClientRequest, IncomingMessage } from "node:http";
+import type { Readable } from "node:stream";
+import { Failure, type Headers } from "./failure.ts";
+import type { Attempt } from "./wire.ts";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+export interface HttpResponse {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly body: Readable;
+}
+
+/** Sends the pieces as one body. Once connected it sets no time limit: that is the attempt's. */
+export type Post = (
+  headers: Readonly<Record<string, string>>,
+  body: readonly Buffer[],
+  attempt: Pick<Attempt, "onCancel">,
+) => Promise<HttpResponse>;
+
+const CONNECT_MS = 10_000;
+const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
+
+export function postTo(url: URL, env: Env): Post {
+  const proxy = url.protocol === "https:" ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
+  if (!proxy || LOOPBACK.test(url.hostname)) return direct(url);
+  return proxied(url, proxy.includes("://") ? proxy : `http://${proxy}`, env.no_proxy || env.NO_PROXY || "");
+}
+
+const lengthOf = (body: readonly Buffer[]) => String(body.reduce((sum, piece) => sum + piece.length, 0));
+
+function direct(url: URL): Post {
+  // Not `import`, which on newer Nodes evaluates every lazy export and so loads all of fetch.
+  const http = process.getBuiltinModule(
+    url.protocol === "https:" ? "node:https" : "node:http",
+  ) as typeof import("node:http");
+  // `timeout` closes idle sockets only, and makes the agent heed the server's keep-alive hint.
+  const agent = new http.Agent({ keepAlive: true, keepAliveMsecs: 30_000, maxFreeSockets: 4096, timeout: 60_000 });
+  const { hostname, port, path, auth } = process.getBuiltinModule("node:url").urlToHttpOptions(url);
+  return (headers, body, attempt) =>
+    new Promise((resolve, reject) => {
+      const all = { ...headers, "content-length": lengthOf(body) };
+      const request = http.request({ method: "POST", hostname, port, path, auth, agent, headers: all });
+      request.on("error", reject).on("response", (response: IncomingMessage) => {
+        // The error of a broken body must find a listener even before the reader has added its own.
+        resolve({ status: response.statusCode ?? 0, headers: response.headers, body: response.on("error", reject) });
+      });
+      if (!request.reusedSocket) limitConnecting(request);
+      for (const piece of body) request.write(piece);
+      request.end();
+      attempt.onCancel(() => request.destroy());
+    });
+}
+
+function limitConnecting(request: ClientRequest): void {
+  request.once("socket", (socket) => {
+    if (!socket.connecting) return;
+    const giveUp = () => request.destroy(new Failure("unreachable", `no connection after ${CONNECT_MS / 1000} s`));
+    const timer = setTimeout(giveUp, CONNECT_MS).unref();
+    socket.once("connect", () => clearTimeout(timer));
+  });
+}
+
+function proxied(url: URL, proxy: string, noProxy: string): Post {
+  let dispatcher: import("undici").Dispatcher | undefined;
+  return async (headers, body, attempt) => {
+    const { EnvHttpProxyAgent, request } = await import("undici");
+    // Many proxies allow CONNECT to port 443 only, so plain HTTP is forwarded instead.
+    dispatcher ??= new EnvHttpProxyAgent({ httpProxy: proxy, httpsProxy: proxy, noProxy, proxyTunnel: false });
+    const cancel = new AbortController();
+    attempt.onCancel(() => cancel.abort());
+    const response = await request(url, {
+      method: "POST",
+      headers,
+      body: Buffer.concat(body),
+      dispatcher,
+      signal: cancel.signal,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+    return { status: response.statusCode, headers: response.headers, body: response.body };
+  };
+}
