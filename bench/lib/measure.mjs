@@ -33,7 +33,7 @@ export async function timeProcess({ node, scratch, args, cwd, env }) {
     });
     const [[code], stdout, stderr, times] = await Promise.all([once(child, "exit"), ...child.stdio.slice(1).map(text)]);
     const wall = (performance.now() - startedAt) / 1000;
-    if (code !== 0) throw new Error(`exit ${code}\n${stderr.slice(0, 2000)}`);
+    if (code !== 0) throw new Error(`exit ${code}\n${stderr}`);
     const peaks = readFileSync(peakFile, "utf8").trim().split("\n").map(Number);
     return { cpu: childSeconds(times), wall, rss: Math.max(...peaks) / 1024, stdout };
   } finally {
@@ -65,7 +65,7 @@ export async function interleave({ label, names, repeats, sample }) {
       try {
         taken.push(await sample(name));
       } catch (error) {
-        console.error(`${label}: ${name} failed: ${error.message}`);
+        console.error(`${label}: ${name} failed: ${error.message.slice(0, 1500)}`);
         samples.delete(name);
       }
     }

@@ -12,10 +12,15 @@ import { API_KEY, INSTRUCTIONS, MODEL, maxSteps, READ_FILE, runAll, url } from "
 const tools = [tool(({ path }) => readFile(path, "utf8"), { ...READ_FILE, schema: z.object({ path: z.string() }) })];
 const model = new ChatOpenAI({ model: MODEL, apiKey: API_KEY, configuration: { baseURL: url } }).bindTools(tools);
 
+async function callModel({ messages }) {
+  const reply = await model.invoke([["system", INSTRUCTIONS], ...messages]);
+  // LangGraph merges messages that share an id, as the scripted model's replies do. Left empty, it is assigned.
+  reply.id = undefined;
+  return { messages: [reply] };
+}
+
 const graph = new StateGraph(MessagesAnnotation)
-  .addNode("model", async ({ messages }) => ({
-    messages: [await model.invoke([["system", INSTRUCTIONS], ...messages])],
-  }))
+  .addNode("model", callModel)
   .addNode("tools", new ToolNode(tools))
   .addEdge(START, "model")
   .addConditionalEdges("model", toolsCondition, ["tools", END])
