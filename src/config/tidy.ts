@@ -94,7 +94,9 @@ export function tidyConfig(layer: unknown, env: Env, refuse: Refuse): unknown {
       case "record":
         return tidyMapping(value, path, () => definition.valueType);
       case "union": {
-        const shapes = definition.options.map(definitionOf).flatMap((one) => (one.type === "object" ? one.shape : []));
+        const shapes = definition.options
+          .map(definitionOf)
+          .flatMap((one) => (one.type === "object" ? [one.shape] : []));
         return shapes.length > 0 ? tidyObject(Object.assign({}, ...shapes), value, path) : toBoolean(value);
       }
       case "array": {
