@@ -1,8 +1,9 @@
 import type { Readable } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
 import type { ModelSettings } from "../core/model.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { chatEncoder } from "./chat-request.ts";
-import { amended, dialectOf, refusesTokenLimit } from "./dialect.ts";
+import { amended, type Dialect, dialectOf, refusesTokenLimit } from "./dialect.ts";
 import { Failure, httpFailure } from "./failure.ts";
 import { type Env, type Post, postTo } from "./http.ts";
 import type { Wire } from "./wire.ts";
@@ -19,16 +20,19 @@ export function chatWire(settings: ModelSettings, env: Env): Wire {
     ...(settings.apiKey && { authorization: `Bearer ${settings.apiKey.trim()}` }),
   };
   let post: Post | undefined;
-  let dialect = dialectOf(settings);
-  let encode = chatEncoder(settings, dialect);
+  const speak = (dialect: Dialect) => ({ dialect, encode: chatEncoder(settings, dialect) });
+  let known = speak(dialectOf(settings));
 
   return async (request, attempt) => {
     post ??= postTo(completionsUrl(settings.baseUrl), env);
     let { maxTokens } = attempt;
+    const first = known;
+    let spoken = first;
     for (;;) {
-      const spoken = dialect;
-      const response = await post(headers, encode(request, maxTokens), attempt);
+      const response = await post(headers, spoken.encode(request, maxTokens), attempt);
       if (response.status < 300) {
+        // Only a change that helped is kept: an error may name a field merely by quoting the request.
+        if (known === first) known = spoken;
         const reply = new ChatReply(attempt.progress);
         await read(response.body, (text) => reply.feed(text)).catch((error: unknown) => {
           // Only the usage can be missing from a reply that has finished, and that is not worth paying twice for.
@@ -44,12 +48,9 @@ export function chatWire(settings: ModelSettings, env: Env): Wire {
       });
       const failure = httpFailure(response.status, text, response.headers);
       if (response.status !== 400 && response.status !== 422) throw failure;
-      // A request in flight while another taught the dialect is simply sent again.
-      if (spoken !== dialect) continue;
-      const next = amended(dialect, text);
+      const next = amended(spoken.dialect, text);
       if (next) {
-        dialect = next;
-        encode = chatEncoder(settings, next);
+        spoken = speak(next);
       } else if (maxTokens && refusesTokenLimit(text)) {
         // The server's own limit is lower than ours, so it is safe to leave ours out.
         maxTokens = undefined;
@@ -71,17 +72,19 @@ function read(body: Readable, take: (text: string) => boolean): Promise<void> {
   return new Promise((resolve, reject) => {
     let length = 0;
     let linger: NodeJS.Timeout | undefined;
-    body.setEncoding("utf8").on("error", reject);
+    // Not `setEncoding`, which undici's bodies ignore.
+    const decoder = new StringDecoder();
+    body.on("error", reject);
     body.on("end", () => {
       clearTimeout(linger);
       resolve();
     });
-    body.on("data", (text: string) => {
+    body.on("data", (bytes: Buffer) => {
       if (linger) return;
       try {
-        length += text.length;
+        length += bytes.length;
         if (length > LONGEST_BODY) throw new Failure("refused", "the reply is over 128 MB");
-        if (!take(text)) return;
+        if (!take(decoder.write(bytes))) return;
         linger = setTimeout(() => body.destroy(), LINGER_MS).unref();
         resolve();
       } catch (error) {

@@ -31,11 +31,14 @@ export function dialectOf({ name, provider, baseUrl }: ModelSettings): Dialect {
 
 const UNKNOWN_FIELD =
   /unsupported|not supported|does not support|unknown|unrecogni[sz]ed|unexpected|extra[_ ](input|field|forbidden)|not (permitted|allowed)|additional propert/i;
+const BAD_VALUE = /supported values|invalid value|one of|input should be/i;
 const DEMANDED = /missing|required|must be (passed|provided|included)/i;
 
 /** The dialect that avoids this refusal, if there is one. No change is ever undone, so the tries are few. */
 export function amended(dialect: Dialect, refusal: string): Dialect | undefined {
   const field = OPTIONAL_FIELDS.find((name) => refusal.includes(name) && !dialect.omits.includes(name));
+  // A misspelt effort is for the user to mend.
+  if (field === "reasoning_effort" && BAD_VALUE.test(refusal)) return undefined;
   if (field) return { ...dialect, omits: [...dialect.omits, field] };
   const unknown = UNKNOWN_FIELD.test(refusal);
   if (unknown && !dialect.tokenFieldSwapped && refusal.includes(dialect.tokenField)) {

@@ -54,6 +54,8 @@ function kindOf(status: number | undefined, text: string, retryAfterMs: number |
   if (status === 404 || status === 405) return "not_found";
   if (status && status < 500) return status === 408 || status === 409 ? "transient" : "refused";
   if (THROTTLED.test(text)) return "throttled";
+  // llama.cpp answers 500 to what it cannot do.
+  if (/not supported|requires --/.test(text)) return "refused";
   return status === 501 || (!status && PERMANENT.test(text)) ? "refused" : "transient";
 }
 
@@ -119,7 +121,7 @@ const NEXT_STEP: Record<FailureKind, string> = {
   denied: "Check the API key, and that it may use this model.",
   not_found: "Check the model's name and base_url, which usually ends in /v1.",
   untrusted: "Check the scheme of base_url, or name your certificate authority in NODE_EXTRA_CA_CERTS.",
-  refused: "Check the model's settings, and that it supports tool calls.",
+  refused: "Check the model's settings, and that it supports tool calls and any images sent.",
 };
 
 const LONGEST_QUOTE = 600;

@@ -1,5 +1,6 @@
-import type { ClientRequest, IncomingMessage } from "node:http";
+import type { ClientRequest } from "node:http";
 import type { Readable } from "node:stream";
+import { hasCode } from "../core/errors.ts";
 import { Failure, type Headers } from "./failure.ts";
 import type { Attempt } from "./wire.ts";
 
@@ -40,15 +41,30 @@ function direct(url: URL): Post {
   return (headers, body, attempt) =>
     new Promise((resolve, reject) => {
       const all = { ...headers, "content-length": lengthOf(body) };
-      const request = http.request({ method: "POST", hostname, port, path, auth, agent, headers: all });
-      request.on("error", reject).on("response", (response: IncomingMessage) => {
-        // The error of a broken body must find a listener even before the reader has added its own.
-        resolve({ status: response.statusCode ?? 0, headers: response.headers, body: response.on("error", reject) });
-      });
-      if (!request.reusedSocket) limitConnecting(request);
-      for (const piece of body) request.write(piece);
-      request.end();
-      attempt.onCancel(() => request.destroy());
+      let mayResend = true;
+      function send(): void {
+        const request = http.request({ method: "POST", hostname, port, path, auth, agent, headers: all });
+        request.on("response", (response) => {
+          mayResend = false;
+          // The error of a broken body must find a listener even before the reader has added its own.
+          resolve({ status: response.statusCode ?? 0, headers: response.headers, body: response.on("error", reject) });
+        });
+        request.on("error", (error) => {
+          // The server had already closed this idle socket, as llama.cpp does after every stream.
+          const resend = mayResend && request.reusedSocket && hasCode(error, "ECONNRESET", "EPIPE");
+          mayResend = false;
+          if (resend) send();
+          else reject(error);
+        });
+        if (!request.reusedSocket) limitConnecting(request);
+        for (const piece of body) request.write(piece);
+        request.end();
+        attempt.onCancel(() => {
+          mayResend = false;
+          request.destroy();
+        });
+      }
+      send();
     });
 }
 
