@@ -8,6 +8,9 @@ import type { LauncherName } from "./sandbox/launcher.ts";
 /** `null` where nothing exists. */
 type Entry = null | { link: string } | { mode: number; content: string } | { children: Record<string, Entry> };
 
+/** By record, while its command runs. A command that starts beside it must not take a planted hook for the original. */
+const watching = new Map<string, Map<string, Entry>>();
+
 /** Notes the read-only paths that the launcher cannot protect: all for Landlock, the missing ones for bubblewrap. */
 export function saveGuarded(record: string, policy: Policy, launcher: LauncherName): void {
   if (launcher === "seatbelt") return;
@@ -15,11 +18,19 @@ export function saveGuarded(record: string, policy: Policy, launcher: LauncherNa
     .filter((path) => accessTo(policy, dirname(path)) === "write")
     .filter((path) => launcher === "landlock" || !fs.existsSync(path) || resolveLinks(path) !== path);
   if (exposed.length === 0) return;
-  fs.writeFileSync(join(record, "guarded"), JSON.stringify(exposed.map((path) => [path, capture(path)])));
+  const originals = new Map(
+    exposed.map((path) => {
+      const earlier = [...watching.values()].find((noted) => noted.has(path));
+      return [path, earlier ? (earlier.get(path) ?? null) : capture(path)];
+    }),
+  );
+  fs.writeFileSync(join(record, "guarded"), JSON.stringify([...originals]));
+  watching.set(record, originals);
 }
 
 /** Puts back what the ended command changed of those paths, and names them. What it finds there goes to the record. */
 export function restoreGuarded(record: string): string[] {
+  watching.delete(record);
   const file = join(record, "guarded");
   if (!fs.existsSync(file)) return [];
   const saved: [string, Entry][] = JSON.parse(fs.readFileSync(file, "utf8"));

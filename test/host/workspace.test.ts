@@ -1,0 +1,56 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { isAlive, processIdentity } from "../../src/host/identity.ts";
+import { accessTo } from "../../src/host/policy.ts";
+import { grantsFor } from "../../src/host/workspace.ts";
+import { scratch } from "../support/scratch.ts";
+import { toolWorld } from "../support/tools.ts";
+
+test("the user's home, or a folder above it, is swapped for a fresh one", () => {
+  const { user, root, home, env } = scratch();
+  for (const cwd of [user, root, "/", home]) {
+    const { grants, notice } = grantsFor({ cwd, home, env });
+    expect(readdirSync(grants.cwd)).toEqual([]);
+    expect(notice).toContain(grants.cwd);
+  }
+});
+
+test("a missing folder or grant is refused", () => {
+  const { dir, home, env } = scratch();
+  expect(() => grantsFor({ cwd: `${dir}/no`, home, env })).toThrow("is not a folder");
+  expect(() => grantsFor({ cwd: dir, home, env, writable: ["no"] })).toThrow("does not exist");
+});
+
+test("the longest path decides, and opening a workspace makes nothing", () => {
+  const { workspace, dir, home, user } = toolWorld({ git: true });
+  const expected = {
+    [`${dir}/a`]: "write",
+    [`${dir}-2/a`]: "read",
+    [`${dir}/.git/index`]: "write",
+    [`${dir}/.git/hooks/pre-push`]: "read",
+    [`${home}/.env`]: "none",
+    [`${workspace.scratch}/a`]: "write",
+    [workspace.records]: "none",
+    [workspace.snapshots]: "none",
+    [`${user}/.aws/credentials`]: "none",
+  };
+  for (const [path, access] of Object.entries(expected)) expect(accessTo(workspace.policy, path), path).toBe(access);
+  expect(readdirSync(home)).toEqual([]);
+});
+
+test("a .git file gains nothing from a repository that does not point back", () => {
+  const folders = scratch({ files: { ".git": "gitdir: ../other/.git\n" } });
+  folders.sh("cd .. && git init -q other");
+  expect(accessTo(toolWorld({ folders }).workspace.policy, `${folders.root}/other/.git/HEAD`)).toBe("read");
+});
+
+test("an identity tells a live process from a dead one, a reused pid and another host", async () => {
+  const child = spawn("sleep", ["30"]);
+  const identity = processIdentity(child.pid);
+  expect([identity, `${identity}1`, `far-${identity}`].map(isAlive)).toEqual([true, false, undefined]);
+  child.kill();
+  await once(child, "exit");
+  expect(isAlive(identity)).toBe(false);
+});
