@@ -1,0 +1,2 @@
+/** A price in cents, after a discount in percent. */
+export const discounted = (cents, percent) => cents - percent;

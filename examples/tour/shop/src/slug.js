@@ -1,0 +1,2 @@
+/** A product's name as part of a URL. */
+export const slug = (name) => name.toLowerCase().replace(" ", "-");

@@ -1,0 +1,2 @@
+/** Whether an order can be filled. */
+export const canFill = (inStock, ordered) => inStock < ordered;

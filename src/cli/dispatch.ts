@@ -1,0 +1,55 @@
+import { DeputeError, messageOf } from "../core/errors.ts";
+import type { Depute } from "../library/api.ts";
+import { type Context, usageError } from "./command.ts";
+import { exitCodeOfError } from "./exit-codes.ts";
+import { note, print, printJson } from "./output.ts";
+import { findCommand, parse, peek } from "./parse.ts";
+import { plain } from "./text.ts";
+
+/** Runs one command line, and resolves with its exit code. */
+export async function dispatch(argv: readonly string[]): Promise<number> {
+  const { json, help, version } = peek(argv);
+  let opened: Promise<Depute> | undefined;
+  let shown = false;
+
+  const show: Context["show"] = async (value, text) => {
+    if (json) printJson(value);
+    else print(await text());
+    shown = true;
+  };
+
+  async function execute() {
+    const { row, word, rest } = findCommand(argv);
+    if (!row) {
+      const { overview, packageVersion } = await import("./help.ts");
+      if (word !== undefined && word !== "help") throw usageError(`Unknown command "${word}". See: depute --help`);
+      if (version) return await show({ version: packageVersion }, () => packageVersion);
+      if (help || word) return print(overview());
+      throw usageError(`Name a command.\n\n${overview()}`);
+    }
+    const { command } = await row.load();
+    if (help) return print((await import("./help.ts")).helpOf(row, command));
+
+    const { args, options } = parse(row.name, command, rest);
+    const { profile } = options;
+    const onNotice = (text: string) => note(plain(text));
+    return await command.run(args, options, {
+      show,
+      open: () => (opened ??= import("../library/open.ts").then(({ openDepute }) => openDepute({ profile, onNotice }))),
+      hint: (words) => `depute ${profile ? `-p ${profile} ` : ""}${words}`,
+    });
+  }
+
+  function fail(error: unknown): number {
+    const expected = error instanceof DeputeError;
+    const message = messageOf(error);
+    note(`depute: ${plain(!expected && error instanceof Error ? (error.stack ?? message) : message)}`);
+    if (json && !shown) printJson({ error: message, code: expected ? error.code : "internal" });
+    shown = true;
+    return exitCodeOfError(error);
+  }
+
+  const code = await execute().then((result) => result ?? 0, fail);
+  const depute = await opened?.catch(() => undefined);
+  return (await depute?.close().then(() => code, fail)) ?? code;
+}

@@ -1,0 +1,41 @@
+import type { Cost } from "../core/cost.ts";
+
+/** The part of an id that is shown. Every command takes it in place of the whole. */
+export const shortId = (id: string) => id.slice(0, 8);
+
+export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+export function duration(ms: number): string {
+  const seconds = Math.floor(Math.max(0, ms) / 1000);
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+  if (seconds < 10) return `${(Math.floor(Math.max(0, ms) / 100) / 10).toFixed(1)}s`;
+  if (seconds < 60) return `${seconds}s`;
+  if (minutes < 60) return `${minutes}m ${seconds % 60}s`;
+  return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`;
+}
+
+/** A `+` says that some requests reported no usage. */
+export function tokens({ totalTokens: n, perModelBreakdown }: Cost): string {
+  const figure = n < 1000 ? `${n}` : n < 999_950 ? `${(n / 1e3).toFixed(1)}k` : `${(n / 1e6).toFixed(2)}M`;
+  return perModelBreakdown.some((model) => model.unmeteredRequests > 0) ? `${figure}+` : figure;
+}
+
+/** Only what is free shows as $0. */
+export function dollars(usd: number | null): string {
+  if (usd === null) return "unknown";
+  if (usd > 0 && usd < 0.0001) return "<$0.0001";
+  return `$${usd.toFixed(usd > 0 && usd < 1 ? 4 : 2)}`;
+}
+
+export function spend(cost: Cost): string {
+  if (cost.perModelBreakdown.length === 0) return "no tokens";
+  return `${tokens(cost)} tokens · ${cost.estimatedUsd === null ? "cost " : ""}${dollars(cost.estimatedUsd)}`;
+}
+
+/** Aligns cells by their length, so free text belongs in the last column. */
+export function columns(rows: readonly (readonly string[])[]): string {
+  const widths: number[] = [];
+  for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, cell.length);
+  const line = (row: readonly string[]) => row.map((cell, i) => cell.padEnd(widths[i] ?? 0)).join("  ");
+  return rows.map((row) => line(row).trimEnd()).join("\n");
+}

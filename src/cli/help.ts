@@ -1,0 +1,39 @@
+import manifest from "../../package.json" with { type: "json" };
+import { type Command, GLOBAL_OPTIONS, type Options } from "./command.ts";
+import { columns } from "./format.ts";
+import { COMMANDS, type Row } from "./table.ts";
+
+export const packageVersion = manifest.version;
+
+const section = (title: string, rows: readonly (readonly string[])[]) =>
+  rows.length > 0 ? [`${title}:\n${columns(rows.map((row) => ["", ...row]))}`] : [];
+
+const optionRows = (options: Options) =>
+  Object.entries(options).map(([name, { short, value, help, repeats }]) => [
+    `${short ? `-${short},` : "   "} --${name} ${value ?? ""}`,
+    repeats ? `${help} (repeats)` : help,
+  ]);
+
+export const overview = () =>
+  [
+    manifest.description,
+    "Usage: depute COMMAND [options]",
+    ...section(
+      "Commands",
+      COMMANDS.map(({ name, summary }) => [name, summary]),
+    ),
+    ...section("Options", optionRows({ ...GLOBAL_OPTIONS, version: { help: "Show the version" } })),
+    ...section("Example", [[`depute run "Fix the failing tests" --accept '\`npm test\` passes'`]]),
+  ].join("\n\n");
+
+export const helpOf = ({ name, summary }: Row, command: Command) =>
+  [
+    `${summary}.`,
+    ["Usage: depute", name, ...command.arguments, "[options]"].join(" "),
+    ...section("Options", optionRows(command.options)),
+    ...section("Global options", optionRows(GLOBAL_OPTIONS)),
+    ...section(
+      "Examples",
+      command.examples.map((example) => [example]),
+    ),
+  ].join("\n\n");

@@ -1,0 +1,37 @@
+import { messageOf } from "../../core/errors.ts";
+import type { TaskHandle, TreeEvent } from "../../library/api.ts";
+import { note } from "../output.ts";
+import { plain } from "../text.ts";
+import { plainLines } from "./lines.ts";
+
+export interface Display {
+  add(event: TreeEvent): void;
+  end(): void;
+}
+
+/** Shows on stderr what these tasks and their descendants do: a live tree on a terminal, else plain lines. */
+export async function showProgress(handles: readonly TaskHandle[]) {
+  const roots = handles.map((handle) => handle.id);
+  const live = process.stderr.isTTY && process.env.TERM !== "dumb";
+  const display = live ? (await import("./live.ts")).liveTree(roots) : plainLines(roots);
+  const ended = new AbortController();
+  const { signal } = ended;
+
+  async function follow(handle: TaskHandle) {
+    try {
+      for await (const event of handle.events({ children: true, signal })) if (!signal.aborted) display.add(event);
+    } catch (error) {
+      // The task goes on without its display.
+      if (!signal.aborted) note(`Progress is no longer shown: ${plain(messageOf(error))}`);
+    }
+  }
+
+  return {
+    /** Resolves once the last event of the last task has been shown. */
+    caughtUp: Promise.all(handles.map(follow)),
+    end() {
+      ended.abort();
+      display.end();
+    },
+  };
+}
