@@ -1,0 +1,126 @@
+import type { Requirement } from "../../core/brief.ts";
+import { hasCode, messageOf } from "../../core/errors.ts";
+import type { Mask } from "../../core/secrets.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import type { Copy } from "../../host/copy.ts";
+import { type Check, type CommandCheck, type Finding, type NamedCheck, unsure } from "../check.ts";
+import { judgeRun } from "./command.ts";
+import { unsetVariable } from "./environment.ts";
+import { checkFile, readText } from "./file.ts";
+import { commandsNamed } from "./project.ts";
+import { checkAnswer } from "./text.ts";
+
+export interface Work {
+  readonly requirements: readonly Requirement[];
+  readonly workspace: Workspace;
+  /** The snapshot from before the work; `undefined` when the task had no effect. */
+  readonly baseline: string | undefined;
+  readonly answer: string;
+  /** Whoever wrote the bullets may have commands run. */
+  readonly canRunCommands: boolean;
+  /** `verify.checks` */
+  readonly checks: Readonly<Record<string, string>>;
+  readonly mask: Mask;
+  readonly signal: AbortSignal;
+}
+
+/** Where checks look and run. */
+type Place = Copy;
+
+const TIMEOUT_MS = 10 * 60_000;
+
+/** Last, so that a project's tools are found but cannot stand in for the user's. */
+const withProjectTools = (command: string) => `PATH="$PATH:$PWD/node_modules/.bin:$PWD/.venv/bin"; ${command}`;
+
+/** The workspace itself for looking, and a fresh copy for each command. Bullets that name one command share its run. */
+export function placeOf({ workspace, signal }: Work): Place {
+  const runs = new Map<string, ReturnType<Place["run"]>>();
+  return {
+    workspace,
+    run(command, timeoutMs) {
+      const ran =
+        runs.get(command) ??
+        import("../../host/copy.ts").then(({ runInCopy }) => runInCopy(workspace, command, timeoutMs, signal));
+      runs.set(command, ran);
+      return ran;
+    },
+  };
+}
+
+async function checkCommand(check: CommandCheck, work: Work, place: Place, source?: string): Promise<Finding> {
+  const label = source ? `${check.command} (from ${source})` : check.command;
+  const obstacle = work.canRunCommands ? unsetVariable(check.command, work.workspace) : "the agent has no terminal";
+  if (obstacle) return unsure(`${label}: not run, because ${obstacle}`);
+  const { exitCode, timedOut, output } = await place.run(withProjectTools(check.command), TIMEOUT_MS);
+  work.signal.throwIfAborted();
+  if (exitCode < 0) return unsure(`${label}: it was killed from outside. Verify again`);
+  const finding = judgeRun(check, { exitCode: timedOut ? null : exitCode, output: work.mask(output) }, work);
+  return { ...finding, summary: `${label}: ${finding.summary}` };
+}
+
+async function checkNamed({ name }: NamedCheck, work: Work, place: Place): Promise<Finding[]> {
+  const commands = await commandsNamed(name, work.checks, (path) => readText(work.workspace, path));
+  if (commands.length === 0) return [unsure(`the project has no command for ${name}. Set verify.checks.${name}`)];
+  const findings: Finding[] = [];
+  for (const { command, source } of commands)
+    findings.push(await checkCommand({ kind: "command", command, exit: 0 }, work, place, source));
+  return findings;
+}
+
+async function existedBefore({ workspace, baseline }: Work, path: string): Promise<boolean> {
+  if (!baseline) return false;
+  const { readSnapshotFile } = await import("../../host/snapshot.ts");
+  return (await readSnapshotFile(workspace, baseline, path)) !== undefined;
+}
+
+async function runCheck(check: Check, work: Work, place: Place): Promise<Finding[]> {
+  switch (check.kind) {
+    case "command":
+      return [await checkCommand(check, work, place)];
+    case "named":
+      return checkNamed(check, work, place);
+    case "file":
+      return [await checkFile(check, place.workspace, (path) => existedBefore(work, path))];
+    case "answer":
+      return [checkAnswer(check, work.answer)];
+  }
+}
+
+async function inOrder(checks: readonly Check[], work: Work, place: Place): Promise<Finding[][]> {
+  const findings: Finding[][] = [];
+  let inDoubt = false;
+  for (const check of checks) {
+    // A command that could not run may be the one that makes the file.
+    if (inDoubt && check.kind === "file") break;
+    const found = await runCheck(check, work, place);
+    findings.push(found);
+    if (check.kind === "command" || check.kind === "named")
+      inDoubt ||= found.some(({ verdict }) => verdict === "UNSURE");
+  }
+  return findings;
+}
+
+/** In "`make` passes and `out.bin` exists", the check that failed may need what the command before it made. */
+function mayNeedEarlierSteps(checks: readonly Check[], findings: readonly Finding[][]): boolean {
+  const index = findings.findIndex((found) => found.some(({ verdict }) => verdict !== "PASS"));
+  const failed = checks[index];
+  if (failed?.kind !== "file" && failed?.kind !== "command") return false;
+  const isOtherCommand = (check: Check) =>
+    check.kind === "named" ||
+    (check.kind === "command" && (failed.kind === "file" || check.command !== failed.command));
+  return findings[index]?.[0]?.verdict === "FAIL" && checks.slice(0, index).some(isOtherCommand);
+}
+
+/** Runs the checks of one bullet. Rejects only when the signal aborts, or on a bug. */
+export async function runChecks(checks: readonly Check[], work: Work, place: Place): Promise<Finding[]> {
+  try {
+    const findings = await inOrder(checks, work, place);
+    if (!mayNeedEarlierSteps(checks, findings)) return findings.flat();
+    const { withCopy } = await import("../../host/copy.ts");
+    return (await withCopy(work.workspace, work.signal, (copy) => inOrder(checks, work, copy))).flat();
+  } catch (error) {
+    work.signal.throwIfAborted();
+    if (!hasCode(error, "host_failed", "no_sandbox", "ENOSPC", "EACCES", "EAGAIN", "EMFILE")) throw error;
+    return [unsure(`the check could not run: ${messageOf(error)}`)];
+  }
+}

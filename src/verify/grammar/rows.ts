@@ -1,0 +1,141 @@
+import type { Check, CommandCheck, FileCheck } from "../check.ts";
+import { CODE, isCode, SPAN, type Spans, whole } from "./spans.ts";
+import { checkNamed, couldBePath, isBareCommand, isCommand, isSurelyPath, NAME } from "./subjects.ts";
+
+type Groups = Readonly<Record<string, string | undefined>>;
+
+export interface Row {
+  /** A bullet that this row reads. The tests hold every row to its own. */
+  readonly example: string;
+  /** Matches a whole clause. Its `subject` group is lent to the next clause: "… and prints `X`". */
+  readonly pattern: RegExp;
+  /** `undefined` lets the next row try. */
+  read(groups: Groups, spans: Spans): Check | undefined;
+  /** The check can FAIL the clause, but the clause says more than the check can see. */
+  saysMore?(groups: Groups, spans: Spans): boolean;
+}
+
+const MUST = "(?:(?:must|should|shall|will|still|now|also|all|both|continues? to) )*";
+const NOT = "(?:does not|doesn['’]t|do not|don['’]t|(?:must|should|shall) (?:not|no longer)|no longer)";
+const IS = "(?:is|are|be|stays?|remains?)";
+const WELL = "(?: (?:cleanly|successfully|locally|(?:with (?:no|zero|0)|without(?: any)?) (?:errors|failures)))?";
+const PASSES = `${MUST}(?:pass(?:es)?|succeeds?|(?:${IS} )?(?:green|passing|successful)|(?:runs?|completes?|builds?|compiles?|exits?)(?= clean| success| with))${WELL}`;
+const CLEAN = `${MUST}(?:(?:(?:${IS}|runs?|pass(?:es)?) )?clean|(?:reports?|has|shows?) (?:no|zero|0) errors)`;
+const CONTAINS = `(?:${MUST}|(?<not>${NOT}) )(?:contains?|includes?) (?:the (?:text|string|word|phrase) )?(?<text>${SPAN})`;
+
+const COMMAND = "(?:(?:running|run|the command|command|the) )?(?<subject>.+?)(?: command)?";
+const ALL = "(?:all (?:of )?)?(?:the )?(?:(?:full|whole|entire) )?";
+const PATH = `(?:(?:the|an?) )?(?:(?<type>file|folder|directory) )?(?<subject>${SPAN}|[\\w./-]+)(?: (?<typeAfter>file|folder|directory))?`;
+
+function command({ subject = "" }: Groups, spans: Spans, expected: Partial<CommandCheck>): CommandCheck | undefined {
+  const text = (isCode(subject) ? spans.value(subject) : spans.written(subject)).trim().replace(/^\$ /, "");
+  const runnable = isCode(subject) ? isCommand(text) : isBareCommand(text);
+  return runnable ? { kind: "command", command: text, ...expected } : undefined;
+}
+
+/** Some commands exit 0 whatever they find. For them, clean means silent. */
+function clean(groups: Groups, spans: Spans): Check | undefined {
+  const check = command(groups, spans, { exit: 0 });
+  if (!check || /^(?:grep|rg|find|git grep)\b/.test(check.command)) return undefined;
+  if (check.command === "git status") return { ...check, command: "git status --porcelain", prints: "" };
+  return /^(?:git (?:status|diff)|gofmt|goimports)\b/.test(check.command) ? { ...check, prints: "" } : check;
+}
+
+function file({ subject = "", type, typeAfter, not, text }: Groups, spans: Spans): FileCheck | undefined {
+  const path = spans.value(subject);
+  const noun = (type ?? typeAfter)?.toLowerCase();
+  const marked = path !== subject;
+  if (!couldBePath(path) || !(marked || isSurelyPath(path))) return undefined;
+  return {
+    kind: "file",
+    path,
+    negated: not !== undefined,
+    doubtful: !noun && !isSurelyPath(path),
+    ...(text && { text: spans.value(text) }),
+    ...(noun && { type: noun === "file" ? "file" : "folder" }),
+  };
+}
+
+const existing = (words = "") => (/existing/i.test(words) ? { existing: true } : {});
+
+/** "Auth tests pass: pytest tests/auth" is covered. "New tests pass: pytest" also claims that there are some. */
+const qualifiesBeyond = ({ kind = "", subject = "" }: Groups, spans: Spans) =>
+  (kind.toLowerCase().match(/\S+/g) ?? []).some(
+    (word) => !/^(?:(?:pre-)?existing|unit|project)$/.test(word) && !spans.value(subject).toLowerCase().includes(word),
+  );
+
+/** The first row that reads a clause decides. To teach depute a new kind of bullet, add a row. */
+export const ROWS: readonly Row[] = [
+  {
+    example: "All existing tests pass: python3 -m pytest tests/auth/",
+    pattern: whole(
+      `${ALL}(?<kind>(?:[\\w-]+ ){0,3}?)(?:${NAME}) (?:${PASSES}|${CLEAN})` +
+        `(?:(?::| [-–—]| via| with| using| under) |(?<open> \\((?:via |run )?))(?:run )?(?<subject>.+?)(?<close>\\))?`,
+    ),
+    read: (groups, spans) =>
+      !groups.open === !groups.close ? command(groups, spans, { exit: 0, ...existing(groups.kind) }) : undefined,
+    saysMore: qualifiesBeyond,
+  },
+  {
+    example: "Typecheck passes",
+    pattern: whole(`${ALL}(?<kind>(?:pre-)?existing |project )?(?<name>${NAME}|${CODE}) (?:${PASSES}|${CLEAN})`),
+    read({ kind, name = "" }, spans) {
+      const named = checkNamed(spans.value(name));
+      // A `format` in backticks is more likely a function.
+      if (!named || (isCode(name) && named === "format")) return undefined;
+      return { kind: "named", name: named, ...existing(kind) };
+    },
+  },
+  {
+    example: "No lint errors",
+    pattern: whole(
+      "(?:there are )?(?:no|zero) (?:(?<lint>lint(?:er|ing)?) errors|(?<type>type(?:script|check)?) errors|failing tests|test failures)",
+    ),
+    read: ({ lint, type }) => ({ kind: "named", name: lint ? "lint" : type ? "typecheck" : "tests" }),
+  },
+  {
+    example: "The project builds",
+    pattern: whole(`(?:the )?(?:project|code) ${MUST}(?:builds?|compiles?)${WELL}`),
+    read: () => ({ kind: "named", name: "build" }),
+  },
+  {
+    example: "`npm test` passes",
+    pattern: whole(`${COMMAND}:? ${PASSES}`),
+    read: (groups, spans) => command(groups, spans, { exit: 0 }),
+  },
+  { example: "`ruff check` clean", pattern: whole(`${COMMAND} ${CLEAN}`), read: clean },
+  {
+    example: "`node cli.js --bad` exits 2",
+    pattern: whole(
+      `${COMMAND} (?:${MUST}(?:exits?|(?:returns?|fails?)(?= (?:with )?(?:an? )?(?:non-?zero )?exit))|(?:→|->|=>)(?= (?:exit|0$)))` +
+        `(?: with)?(?: an?)?(?: exit)?(?: code| status)? (?<code>\\d{1,3}|zero|non-?zero|${CODE})(?: exit)?(?: code| status)?`,
+    ),
+    read(groups, spans) {
+      const code = spans.value(groups.code ?? "").replace(/^zero$/i, "0");
+      if (/^non-?zero$/i.test(code)) return command(groups, spans, { exit: "nonzero" });
+      return /^\d+$/.test(code) ? command(groups, spans, { exit: Number(code) }) : undefined;
+    },
+  },
+  {
+    example: "`node cli.js 2 3` prints `5`",
+    pattern: whole(
+      `${COMMAND} ${MUST}(?:prints?|outputs?|output (?:contains|includes))(?<exactly> exactly| only)? ` +
+        `(?:(?<text>${SPAN}|-?\\d+(?:\\.\\d+)?)|nothing)`,
+    ),
+    read: (groups, spans) =>
+      command(groups, spans, { prints: spans.value(groups.text ?? ""), ...(groups.exactly && { exactly: true }) }),
+  },
+  {
+    example: "The answer contains `42`",
+    pattern: whole(`(?<subject>(?:the |your )?(?:final )?answer|(?:your|the final) (?:reply|response)) ${CONTAINS}`),
+    read: ({ text = "", not }, spans) => ({ kind: "answer", text: spans.value(text), negated: not !== undefined }),
+  },
+  {
+    example: "`src/add.js` exists",
+    pattern: whole(
+      `${PATH} (?:${MUST}(?:exists?|${IS} present)|(?<not>${NOT} exists?|${MUST}${IS} (?:absent|gone|deleted|removed)))`,
+    ),
+    read: file,
+  },
+  { example: "`add.js` does not contain `TODO`", pattern: whole(`${PATH} ${CONTAINS}`), read: file },
+];
