@@ -1,9 +1,5 @@
 import { open } from "node:fs/promises";
 
-/** Both paths are absolute and normal. A folder is within itself. */
-export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
-
 /** A new or renamed file survives a power cut only once its folder is on disk too. */
 export async function syncFolder(path: string): Promise<void> {
   const folder = await open(path, "r");

@@ -1,6 +1,7 @@
 import { delimiter, isAbsolute } from "node:path";
 import { DeputeError } from "../core/errors.ts";
-import { type Captured, capture, isWithin } from "./files.ts";
+import { type Captured, capture } from "./files.ts";
+import { isWithin } from "./policy.ts";
 
 export interface GitOptions {
   readonly cwd: string;

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { git, tryGit } from "./git.ts";
 
@@ -43,8 +43,12 @@ export async function listFiles(
   return lists.flat();
 }
 
+/** A submodule's path comes from an index that a worker can write, so it may lead anywhere. */
 const isWithinReach = (folder: string, inner: string): boolean =>
-  inner.length > folder.length && existsSync(inner) && lstatSync(inner).isDirectory();
+  inner.startsWith(`${folder}/`) &&
+  existsSync(inner) &&
+  realpathSync(inner) === inner &&
+  lstatSync(inner).isDirectory();
 
 async function askGit(cwd: string, privateDir: string): Promise<Buffer> {
   const root = repositoryAround(cwd);

@@ -4,8 +4,8 @@ import { dirname, join, relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { hasCode } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
-import { isWithin } from "./files.ts";
 import { git } from "./git.ts";
+import { isWithin } from "./policy.ts";
 import { listFiles, type RawPath, splitRaw, toRaw } from "./snapshot-listing.ts";
 
 const LARGEST_COPY = 8 * 1024 * 1024;

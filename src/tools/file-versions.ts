@@ -1,0 +1,98 @@
+import { mkdirSync, readlinkSync, renameSync, rmSync, type Stats, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DeputeError, hasCode } from "../core/errors.ts";
+import type { ToolContext } from "../core/tool.ts";
+import type { Workspace } from "../core/workspace.ts";
+import { shown, statIfPresent } from "./file-access.ts";
+
+/** File times come from a coarse clock, which runs up to one tick behind `Date.now()`. */
+const CLOCK_TICK_MS = 10;
+/** The lock is held for a few system calls, so one this old has lost its owner. */
+const LOCK_LIFE_MS = 5000;
+
+/** Tells one content of a file from another. A rename keeps it. */
+export const stampOf = (stats: Stats | undefined): string =>
+  stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : "absent";
+
+/** What the journal keeps: a stamp, and when the agent saw it. */
+export const versionOf = (stamp: string): string => `${stamp}@${Date.now()}`;
+
+/** The latest change that any agent's file tool made to a path. */
+export interface LastWrite {
+  readonly taskId: string;
+  readonly callKey: string;
+  readonly stamp: string;
+  readonly at: number;
+}
+
+/** Beside the snapshots of every folder, since tasks in different folders can reach the same file. */
+const ledgerOf = ({ snapshots }: Workspace): string => join(dirname(snapshots), "writes");
+
+function entryOf(workspace: Workspace, path: string): string {
+  const { createHash } = process.getBuiltinModule("node:crypto");
+  return join(ledgerOf(workspace), createHash("sha1").update(path).digest("hex"));
+}
+
+/** A note is kept as the target of a link, which appears whole or not at all. */
+function readNote(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}
+
+export function lastWrite(workspace: Workspace, path: string): LastWrite | undefined {
+  const note = readNote(entryOf(workspace, path));
+  return note === undefined ? undefined : JSON.parse(note);
+}
+
+/** Call it with the lock held. */
+export function noteWrite({ workspace, taskId, callKey }: ToolContext, path: string, stamp: string): void {
+  const draft = join(ledgerOf(workspace), "draft");
+  rmSync(draft, { force: true });
+  symlinkSync(JSON.stringify({ taskId, callKey, stamp, at: Date.now() } satisfies LastWrite), draft);
+  renameSync(draft, entryOf(workspace, path));
+}
+
+/** Runs synchronous `work` while no other runner's file tool changes anything. */
+export async function whileLocked<T>(workspace: Workspace, work: () => T): Promise<T> {
+  mkdirSync(ledgerOf(workspace), { recursive: true, mode: 0o700 });
+  const lock = join(ledgerOf(workspace), "lock");
+  for (;;) {
+    try {
+      symlinkSync(String(process.pid), lock);
+      break;
+    } catch (error) {
+      if (!hasCode(error, "EEXIST")) throw error;
+      const held = statIfPresent(lock);
+      if (held && Math.abs(Date.now() - held.mtimeMs) > LOCK_LIFE_MS) rmSync(lock, { force: true });
+      else await sleep(5);
+    }
+  }
+  try {
+    return work();
+  } finally {
+    rmSync(lock, { force: true });
+  }
+}
+
+export const changedMeanwhile = (workspace: Workspace, path: string) =>
+  new DeputeError(
+    "conflict",
+    `Someone else has changed ${shown(workspace, path)}, and you have not seen it since. Nothing was written. ` +
+      "Read it with read_file, then make your change on top of theirs.",
+  );
+
+/** Refuses a file that someone else changed since this agent saw it or, if it never did, since its task began. */
+export function assertUpToDate({ workspace, files, taskId }: ToolContext, path: string, stats: Stats): void {
+  const [seenStamp, seenAt = files.since] = files.versions.get(path)?.split("@") ?? [];
+  const last = lastWrite(workspace, path);
+  const unseenSibling = last && last.taskId !== taskId && last.at >= Number(seenAt) && last.stamp !== seenStamp;
+  const changedAt = Math.floor(stats.ctimeMs);
+  const unchanged = seenStamp === undefined ? changedAt <= files.since : seenStamp === stampOf(stats);
+  const byOwnCommand = files.commands.some(({ from, to }) => changedAt >= from - CLOCK_TICK_MS && changedAt <= to);
+  if (unseenSibling || !(unchanged || byOwnCommand)) throw changedMeanwhile(workspace, path);
+}
