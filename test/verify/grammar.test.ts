@@ -12,7 +12,7 @@ const npmTest = runs("npm test");
 
 test.each(ROWS)("the row for $example reads its example", (row) => {
   const spans = hideSpans(row.example);
-  expect(plan(row.example)).toEqual({ checks: [row.read(row.pattern.exec(spans.prose).groups, spans)], rest: [] });
+  expect(plan(row.example).checks).toEqual([row.read(row.pattern.exec(spans.prose).groups, spans)]);
 });
 
 test.each([
@@ -41,6 +41,8 @@ test.each([
   ["`./cli` prints `a` and `b`", runs("./cli", { prints: "a" }), runs("./cli", { prints: "b" })],
   ["`npm test` passes; `ruff check` clean", npmTest, runs("ruff check")],
   ["`npm test`, `make lint` and `tsc` all pass", npmTest, runs("make lint"), runs("tsc")],
+  ["Tests pass: `npm test` and `make e2e`", npmTest, runs("make e2e")],
+  ["Run `npm test` — passes", npmTest],
   ["Tests and lint pass", named("tests"), named("lint")],
   ["All tests pass, no type errors", named("tests"), named("typecheck")],
   ["`build` succeeds", named("build")],
@@ -54,6 +56,8 @@ test.each([
 test.each([
   ["`a.ts` exists and handles Unicode", file("a.ts")],
   ["`a.ts` exists and is not empty", file("a.ts")],
+  ["`npm test` passes with no warnings", npmTest],
+  ["`./cli` prints `hi` to stderr", runs("./cli", { prints: "hi" })],
   ["The bug is fixed and `npm test` passes", npmTest],
   ["**Handles Unicode**: `npm test` passes", npmTest],
   ["`npm test` passes (14 tests)", npmTest],

@@ -26,7 +26,7 @@ const PLURAL_PREDICATE = new RegExp(
   `^(?:${SPAN}|(?:the )?(?:${NAME})) ((?:all|both|pass|succeed|exist|exit|are|do|contain|must|should|still)\\b.*)`,
   "i",
 );
-const LAST_OBJECT = new RegExp(`(?<=(?:contain|include|print|output)s? )${SPAN}$`, "i");
+const LAST_OBJECT = new RegExp(`(?<=(?:(?:contain|include|print|output)s?|pass:) )${SPAN}$`, "i");
 
 /** Splits at "and" and punctuation, and spells lists out: "`a` and `b` exist" is two clauses with a verb each. */
 export function clausesOf(prose: string): string[] {

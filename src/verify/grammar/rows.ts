@@ -100,8 +100,16 @@ export const ROWS: readonly Row[] = [
   },
   {
     example: "`npm test` passes",
-    pattern: whole(`${COMMAND}:? ${PASSES}`),
+    pattern: whole(`${COMMAND}(?::| [-–—→])? ${PASSES}`),
     read: (groups, spans) => command(groups, spans, { exit: 0 }),
+  },
+  {
+    example: "`npm run lint` passes with no warnings",
+    pattern: whole(
+      `${COMMAND} ${PASSES} (?:with (?:no|zero|0)|without(?: any)?) (?:new )?(?:warnings|skips|regressions)`,
+    ),
+    read: (groups, spans) => command(groups, spans, { exit: 0 }),
+    saysMore: () => true,
   },
   { example: "`ruff check` clean", pattern: whole(`${COMMAND} ${CLEAN}`), read: clean },
   {
@@ -120,10 +128,15 @@ export const ROWS: readonly Row[] = [
     example: "`node cli.js 2 3` prints `5`",
     pattern: whole(
       `${COMMAND} ${MUST}(?:prints?|outputs?|output (?:contains|includes))(?<exactly> exactly| only)? ` +
-        `(?:(?<text>${SPAN}|-?\\d+(?:\\.\\d+)?)|nothing)`,
+        `(?:(?<text>${SPAN}|-?\\d+(?:\\.\\d+)?)|nothing)(?<stream> (?:to|on) std(?:out|err))?`,
     ),
-    read: (groups, spans) =>
-      command(groups, spans, { prints: spans.value(groups.text ?? ""), ...(groups.exactly && { exactly: true }) }),
+    read(groups, spans) {
+      const { text, exactly, stream } = groups;
+      // We see both streams as one, so we cannot tell that one of them holds nothing more.
+      if (stream && (exactly || !text)) return undefined;
+      return command(groups, spans, { prints: spans.value(text ?? ""), ...(exactly && { exactly: true }) });
+    },
+    saysMore: ({ stream }) => stream !== undefined,
   },
   {
     example: "The answer contains `42`",
