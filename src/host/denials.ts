@@ -21,10 +21,7 @@ export function explainDenial({ cwd, policy }: Workspace, output: string, exitCo
     if (!named) continue;
     const path = resolveLinks(resolve(cwd, named));
     const access = accessTo(policy, path);
-    if (access === "none") return denial(policy, path);
-    if (access === "read" && REFUSED.test(line)) {
-      return denial(policy, path) + (isWithin("/tmp", path) ? " For temporary files, use $TMPDIR." : "");
-    }
+    if (access === "none" || (access === "read" && REFUSED.test(line))) return denial(policy, path);
   }
   if (exitCode === 0 || !complaints.some((line) => REFUSED.test(line))) return undefined;
   const secret = policy.hidden.find((path) => isWithin(cwd, path));

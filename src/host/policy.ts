@@ -36,7 +36,9 @@ export function denial(policy: Policy, realPath: string): string {
   if (longestMatch(policy.readOnly, realPath) > longestMatch(policy.writable, realPath)) {
     return `The sandbox keeps ${realPath} read-only, because git runs what it names. Only the user can allow it, with --no-sandbox.`;
   }
+  const temp = isWithin("/tmp", realPath) && policy.writable.find((path) => /\/scratch\/[^/]+\/tmp$/.test(path));
   return (
+    (temp ? `Temporary files go in ${temp} ($TMPDIR). ` : "") +
     `The sandbox does not allow writing to ${realPath}. Work in the task's folder, or ask the user to grant it ` +
     `with --writable ${realPath.slice(0, realPath.lastIndexOf("/")) || "/"} or terminal.writable in config.yaml.`
   );

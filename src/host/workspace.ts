@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
@@ -13,6 +13,10 @@ const USER_SECRETS = `.depute .hermes .ssh .aws .azure .gnupg .kube .docker .net
   .vault-token .password-store .claude .claude.json .codex .bash_history .zsh_history .mozilla .cargo/credentials.toml
   .gem/credentials .terraform.d .config/gh .config/gcloud .config/git/credentials .config/op .config/google-chrome
   .config/chromium .local/share/keyrings .cache/huggingface/token Library/Keychains Library/Cookies`.split(/\s+/);
+
+/** Hidden only if they hold a login, since they also say where packages come from. */
+const REGISTRY_SETTINGS = [".npmrc", ".yarnrc.yml", ".config/pip/pip.conf", ".pip/pip.conf", ".m2/settings.xml"];
+const LOGIN = /(_auth|_authToken|_password|npmAuth\w+)\s*[=:]\s*["']?[^\s"'$]|<password>|:\/\/[^/\s]*@/;
 
 /** Whoever can talk to these can run anything outside the sandbox. */
 const SERVICE_SOCKETS = ["docker.sock", "docker", "containerd", "podman", "dbus", "systemd/private", "user"];
@@ -151,11 +155,19 @@ const realHome = remembered((home) => resolveLinks(resolve(home)));
 
 const userHome = (env: Env) => realHome(env.HOME || homedir());
 
-const secretsOf = remembered((user) =>
-  [...USER_SECRETS.map((name) => join(user, name)), ...SERVICE_SOCKETS.map((name) => `/var/run/${name}`)].map(
-    resolveLinks,
-  ),
-);
+const secretsOf = remembered((user) => {
+  const registries = REGISTRY_SETTINGS.map((name) => join(user, name)).filter(holdsLogin);
+  const sockets = SERVICE_SOCKETS.map((name) => `/var/run/${name}`);
+  return [...USER_SECRETS.map((name) => join(user, name)), ...registries, ...sockets].map(resolveLinks);
+});
+
+function holdsLogin(file: string): boolean {
+  try {
+    return existsSync(file) && LOGIN.test(readFileSync(file, "utf8"));
+  } catch {
+    return true;
+  }
+}
 
 function freshFolder(home: string): string {
   mkdirSync(`${home}/workspaces`, { recursive: true, mode: 0o700 });

@@ -37,14 +37,15 @@ echo
 while [ -z "$ending" ] && kill -0 $job; do wait $job; done
 [ -n "$ending" ] || { wait $job; ending=$?; }
 
-linger() { for pause in .002 .004 .01 .02 .05 .1 .1 .2 .2 .3; do kill -0 "$@" || return; sleep $pause; done; }
-if kill -TERM -- -$job; then linger -- -$job; kill -KILL -- -$job; fi
+# Waits on the output rather than the group, which a zombie can keep in being.
+drain() { for pause in .002 .004 .01 .02 .05 .1 .1 .2 .2 .3; do kill -0 $collectors || return; sleep $pause; done; }
+if kill -TERM -- -$job; then drain; kill -KILL -- -$job; fi
 # With no pid namespace, a process that left the group is found by the mark that it inherited.
 if [ "$sweep" = sweep ]; then
   for file in $(grep -lsxzF "DEPUTE_COMMAND=$PWD" /proc/[0-9]*/environ); do kill -KILL "\${file//[!0-9]/}"; done
 fi
 kill -KILL -- $watchers
-linger $collectors
+drain
 echo "$ending" >exit.new && mv exit.new exit
 kill -KILL 0
 `;

@@ -40,6 +40,14 @@ test("the longest path decides, and opening a workspace makes nothing", () => {
   expect(readdirSync(home)).toEqual([]);
 });
 
+test("registry settings are hidden only if they hold a login", () => {
+  const access = (npmrc) => {
+    const { workspace, user } = toolWorld({ files: { "../user/.npmrc": npmrc } });
+    return accessTo(workspace.policy, `${user}/.npmrc`);
+  };
+  expect([access("//example.com/:_authToken=dummy"), access("registry=https://example.com")]).toEqual(["none", "read"]);
+});
+
 test("a .git file gains nothing from a repository that does not point back", () => {
   const folders = scratch({ files: { ".git": "gitdir: ../other/.git\n" } });
   folders.sh("cd .. && git init -q other");
