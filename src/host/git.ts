@@ -91,8 +91,8 @@ async function run(args: string[], { cwd, privateDir, config = {}, env, input, m
     environment[`GIT_CONFIG_VALUE_${i}`] = value;
   }
   // A FIFO in place of an ignore file would hold git for ever.
-  const signal = AbortSignal.timeout(300_000);
-  return capture("git", args, { cwd, env: environment, input, maxBytes, signal }).catch((cause: unknown) => {
+  const timeout = 300_000;
+  return capture("git", args, { cwd, env: environment, input, maxBytes, timeout }).catch((cause: unknown) => {
     const message = `Could not run git in ${cwd}. Check that the folder exists and that git 2.32 or later is installed.`;
     throw new DeputeError("host_failed", message, { cause });
   });

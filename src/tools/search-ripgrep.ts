@@ -89,8 +89,8 @@ async function runRipgrep(query: Query, mode: string, around: number, { workspac
     ...[...NEVER_SEARCHED, ...skipped].map((pattern) => `--glob=!${pattern}`),
     ...["--", root === folder ? "." : `./${basename(root)}`],
   ];
-  const ended = AbortSignal.any([signal, released, AbortSignal.timeout(TIMEOUT_MS)]);
-  const run = await capture(rgPath, args, { cwd: folder, env: {}, maxBytes: MOST_OUTPUT_BYTES, signal: ended });
+  const limits = { maxBytes: MOST_OUTPUT_BYTES, timeout: TIMEOUT_MS, signal: AbortSignal.any([signal, released]) };
+  const run = await capture(rgPath, args, { cwd: folder, env: {}, ...limits });
   // With --no-messages, only a fault in the pattern or the glob is reported.
   if (run.code === 2 && run.stderr && !run.stderr.includes("No files were searched")) {
     throw refusal(`${run.stderr.trim()}\nCorrect the pattern. To match ( [ { . * literally, put \\ before them.`);
