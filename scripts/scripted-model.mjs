@@ -16,6 +16,7 @@ const textOf = ({ content }) => (Array.isArray(content) ? content.map((part) => 
  */
 export async function startScriptedModel(respond) {
   let callCount = 0;
+  let replyCount = 0;
   const server = createServer(async (request, response) => {
     const body = await json(request).catch(() => undefined);
     if (!body?.messages) return response.writeHead(404).end();
@@ -42,7 +43,8 @@ export async function startScriptedModel(respond) {
     }));
     const finish = reply.finish ?? (calls ? "tool_calls" : "stop");
     const usage = reply.usage ?? { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
-    (body.stream ? stream : send)(response, { model: body.model, text: reply.text, calls, finish, usage });
+    const id = `reply-${++replyCount}`;
+    (body.stream ? stream : send)(response, { id, model: body.model, text: reply.text, calls, finish, usage });
   });
   server.keepAliveTimeout = 120_000;
   await once(server.listen({ host: "127.0.0.1", port: 0, backlog: 8192 }), "listening");
@@ -55,14 +57,14 @@ export async function startScriptedModel(respond) {
   };
 }
 
-function send(response, { model, text = null, calls, finish, usage }) {
+function send(response, { id, model, text = null, calls, finish, usage }) {
   const choice = { index: 0, finish_reason: finish, message: { role: "assistant", content: text, tool_calls: calls } };
   response.writeHead(200, { "content-type": "application/json" });
-  response.end(JSON.stringify({ id: "reply", object: "chat.completion", created: 0, model, choices: [choice], usage }));
+  response.end(JSON.stringify({ id, object: "chat.completion", created: 0, model, choices: [choice], usage }));
 }
 
 /** Text and arguments go out in pieces, as a real provider sends them. */
-function stream(response, { model, text = "", calls = [], finish, usage }) {
+function stream(response, { id, model, text = "", calls = [], finish, usage }) {
   const pieces = (whole, size) => whole.match(new RegExp(`.{1,${size}}`, "gsu")) ?? [];
   const deltas = [
     { role: "assistant", content: "" },
@@ -79,9 +81,7 @@ function stream(response, { model, text = "", calls = [], finish, usage }) {
   ];
   response.writeHead(200, { "content-type": "text/event-stream" });
   for (const chunk of chunks) {
-    response.write(
-      `data: ${JSON.stringify({ id: "reply", object: "chat.completion.chunk", created: 0, model, ...chunk })}\n\n`,
-    );
+    response.write(`data: ${JSON.stringify({ id, object: "chat.completion.chunk", created: 0, model, ...chunk })}\n\n`);
   }
   response.end("data: [DONE]\n\n");
 }

@@ -6,16 +6,19 @@ import type { Ending, ExitReason, Outcome, TaskSpec } from "./task.ts";
 /** Why an agent was told something after its brief. */
 export type MessageCause = "correction" | "nudge" | "steer";
 
+/** What a nudge was about. */
+export type Nudge = "empty_reply" | "cut_off" | "repeating" | "wrap_up";
+
 /** A past-tense fact in a task's journal. These shapes are stored: change one only with a migration. */
 export type TaskEvent =
   | { readonly type: "task.submitted"; readonly spec: TaskSpec }
   /** A runner took the task over from one that had died or frozen. */
   | { readonly type: "task.recovered" }
-  /** A task that had ended early goes on, along with these children. */
-  | { readonly type: "task.resumed"; readonly children: readonly string[] }
+  /** A task that had ended early goes on. */
+  | { readonly type: "task.resumed" }
   /** The workspace as it was before the task's first effect. */
   | { readonly type: "snapshot.taken"; readonly snapshot: string }
-  | { readonly type: "message.sent"; readonly cause: MessageCause; readonly text: string }
+  | { readonly type: "message.sent"; readonly cause: MessageCause; readonly text: string; readonly about?: Nudge }
   | {
       readonly type: "model.replied";
       readonly message: AssistantMessage;
@@ -41,6 +44,7 @@ export type TaskEvent =
   | { readonly type: "context.compacted"; readonly before: number; readonly summary: string; readonly charge: Charge }
   | { readonly type: "children.spawned"; readonly callId: string; readonly children: readonly string[] }
   | { readonly type: "child.settled"; readonly child: string; readonly reason: ExitReason }
+  | { readonly type: "child.resumed"; readonly child: string }
   | { readonly type: "stop.requested"; readonly reason: ExitReason; readonly why: string }
   | { readonly type: "worker.finished"; readonly ending: Ending }
   | { readonly type: "work.graded"; readonly report: Report }

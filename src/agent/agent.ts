@@ -1,0 +1,80 @@
+import { hasCode } from "../core/errors.ts";
+import type { AssistantMessage } from "../core/message.ts";
+import type { Model } from "../core/model.ts";
+import type { Mask } from "../core/secrets.ts";
+import type { Ending, TaskSpec } from "../core/task.ts";
+import type { Tool } from "../core/tool.ts";
+import { type TaskContext, type TaskToolContext, WAITING, type Waiting, type Worker } from "../core/worker.ts";
+import { runOpenCalls } from "./calls.ts";
+import { isNearlyFull, makeRoom } from "./compaction.ts";
+import { decide, isWrappingUp, nudge } from "./decide.ts";
+import type { Prompt } from "./prompt.ts";
+
+export interface AgentOptions {
+  modelFor(spec: TaskSpec): Model;
+  /** The same array for the same tools, so that its bytes are serialised once. */
+  toolsFor(spec: TaskSpec): readonly Tool<TaskToolContext>[];
+  systemPromptFor(task: TaskContext): string;
+  readonly mask: Mask;
+}
+
+/** The built-in worker. It keeps nothing in memory that the journal lacks, so any step may be its first. */
+export const createAgent = (options: AgentOptions): Worker => ({ run: (task) => runAgent(task, options) });
+
+async function runAgent(task: TaskContext, options: AgentOptions): Promise<Ending | Waiting> {
+  const { state } = task;
+  const tools = options.toolsFor(state.spec);
+  let system: string | undefined;
+
+  for (;;) {
+    if ((await runOpenCalls(task, tools, options.mask)) === WAITING) return WAITING;
+    task.signal.throwIfAborted();
+
+    const next = decide(state);
+    if (next.type === "end") return next.ending;
+    if (next.type === "nudge") await task.record(nudge(next.about));
+
+    system ??= options.systemPromptFor(task);
+    await ask(task, { model: options.modelFor(state.spec), system, tools });
+  }
+}
+
+/** Journals one reply, making room for it first if the window is filling up. */
+async function ask(task: TaskContext, prompt: Prompt): Promise<void> {
+  const { state, signal } = task;
+  const { model, system, tools } = prompt;
+  const textOnly = isWrappingUp(state);
+  while (isNearlyFull(state, prompt) && (await makeRoom(task, prompt, "soon")));
+
+  for (;;) {
+    try {
+      const { message, charge, cutOff } = await model.reply({
+        system,
+        tools,
+        textOnly,
+        signal,
+        messages: state.conversation.messages,
+        onProgress: () => task.progress(),
+        // A failed write lets go of the task, which aborts this request.
+        onRetry: (cause, waitMs) => void task.record({ type: "model.retried", cause, waitMs }).catch(() => {}),
+      });
+      const mended = textOnly ? { ...message, calls: [] } : withUniqueCallIds(message, state.callIds);
+      return await task.record({ type: "model.replied", message: mended, charge, ...(cutOff && { cutOff }) });
+    } catch (error) {
+      if (!hasCode(error, "context_overflow") || !(await makeRoom(task, prompt, "now"))) throw error;
+    }
+  }
+}
+
+/** Some servers send no ids, and some start from `call_0` in every reply. */
+function withUniqueCallIds(message: AssistantMessage, earlier: ReadonlySet<string>): AssistantMessage {
+  const used = new Set<string>();
+  const calls = message.calls.map((call) => {
+    let { id } = call;
+    // Nine letters and digits is the one shape that every provider accepts.
+    for (let n = earlier.size; !id || earlier.has(id) || used.has(id); n++) id = `c${String(n).padStart(8, "0")}`;
+    used.add(id);
+    return id === call.id ? call : { ...call, id };
+  });
+  return { ...message, calls };
+}

@@ -1,0 +1,61 @@
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { excerpt } from "../core/conversation.ts";
+import type { Workspace } from "../core/workspace.ts";
+import { accessTo } from "../host/policy.ts";
+
+const MAX_CHARS = 20_000;
+const MAX_BYTES = 10_000_000;
+
+/** The first kind that a project has wins. Within a folder, so does the first name of that kind. */
+const KINDS = [[".hermes.md", "HERMES.md"], ["AGENTS.override.md", "AGENTS.md"], ["CLAUDE.md"]];
+
+/** Siblings start together, and need not each read the same files. */
+const thisTurn = new Map<string, string>();
+
+/** The project's instructions for agents, from the repository's root down to the working folder. */
+export function projectInstructions(workspace: Workspace): string {
+  const key = [workspace.cwd, ...workspace.policy.hidden].join("\0");
+  if (thisTurn.size === 0) setImmediate(() => thisTurn.clear());
+  const text = thisTurn.get(key) ?? gather(workspace);
+  thisTurn.set(key, text);
+  return text;
+}
+
+function gather({ cwd, policy }: Workspace): string {
+  const folders = foldersFromRoot(cwd);
+  const ofKind = (names: string[]) =>
+    folders.flatMap((folder) => names.map((name) => join(folder, name)).find(existsSync) ?? []);
+  const paths = KINDS.map(ofKind).find((found) => found.length > 0) ?? cursorRules(cwd);
+  return (
+    paths
+      // A repository can link AGENTS.md to a file that its agents may not read.
+      .filter((path) => existsSync(path) && accessTo(policy, realpathSync(path)) !== "none")
+      .map((path) => `## ${relative(cwd, path)}\n${readInstructions(path)}`)
+      .join("\n\n")
+  );
+}
+
+function foldersFromRoot(cwd: string): string[] {
+  const folders: string[] = [];
+  for (let folder = cwd; folder !== dirname(folder); folder = dirname(folder)) {
+    folders.unshift(folder);
+    if (existsSync(join(folder, ".git"))) return folders;
+  }
+  return [cwd];
+}
+
+function cursorRules(cwd: string): string[] {
+  const folder = join(cwd, ".cursor", "rules");
+  const names = existsSync(`${folder}/`) ? readdirSync(folder) : [];
+  const rules = names.filter((name) => name.endsWith(".mdc")).sort();
+  return [join(cwd, ".cursorrules"), ...rules.map((name) => join(folder, name))];
+}
+
+/** Empty unless the path is an ordinary file. */
+export function readInstructions(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) return "";
+  if (stats.size > MAX_BYTES) return `[${path} is too large to include. Search it if you need it.]`;
+  return excerpt(readFileSync(path, "utf8").trim(), MAX_CHARS);
+}

@@ -1,0 +1,127 @@
+import type { ModelCost } from "./cost.ts";
+import type { JournalEvent, TaskEvent } from "./events.ts";
+import type { ExitReason, Outcome, TaskSpec } from "./task.ts";
+
+/** `queued` waits for a slot, `leased` holds one, and `parked` waits for children without one. */
+export type Phase = "queued" | "leased" | "parked" | "settled";
+
+export interface NewTask {
+  readonly id: string;
+  readonly sessionId: string;
+  readonly spec: TaskSpec;
+  readonly key?: string;
+}
+
+/** The part of a task's state that lists need, kept beside the journal so that they fold nothing. */
+export interface Tally {
+  readonly costs: readonly ModelCost[];
+  readonly loops: number;
+}
+
+export interface TaskRow {
+  readonly id: string;
+  readonly sessionId: string;
+  readonly parentId: string | null;
+  readonly rootId: string;
+  readonly title: string;
+  readonly cwd: string;
+  readonly phase: Phase;
+  /** `null` for an orphan, and once settled. */
+  readonly runnerId: string | null;
+  /** The reason of a stop that has not yet taken effect. */
+  readonly stopping: ExitReason | null;
+  readonly tally: Tally;
+  readonly createdAt: number;
+  readonly startedAt: number | null;
+  readonly endedAt: number | null;
+}
+
+export type TaskRef = Pick<TaskRow, "id" | "rootId">;
+
+export interface RunnerInfo {
+  readonly id: string;
+  /** Tells whether its process still exists. */
+  readonly process: string;
+  /** Set when it accepts detached tasks: a digest of its configuration, which a submitter's must match. */
+  readonly offer: string | null;
+  /** How long it may stay silent before its tasks are taken from it. */
+  readonly leaseMs: number;
+}
+
+/** The right to write to one journal. Every claim raises the epoch, which voids the lease before it. */
+export interface Lease {
+  readonly taskId: string;
+  readonly epoch: number;
+}
+
+export interface Claim {
+  readonly lease: Lease;
+  readonly task: TaskRow;
+  readonly journal: readonly JournalEvent[];
+}
+
+/** A hint that a task has changed, in this process or another. */
+export interface Change {
+  readonly taskId: string;
+  readonly rootId: string;
+  readonly phase: Phase;
+  /** Someone other than the lease's holder has written to the journal. */
+  readonly unseen: boolean;
+}
+
+export interface TaskQuery {
+  readonly children: boolean;
+  readonly limit: number;
+}
+
+/**
+ * The journal. Each transition is atomic, and on disk before it resolves.
+ *
+ * Others may write to a leased task's journal: a stop, a child's end. So `append` and `spawn` resolve with the events
+ * that the holder has not seen, its own last. Whatever takes a lease rejects with `lease_lost` if the epoch has moved on.
+ */
+export interface Store {
+  /** Resolves with the task's id, or with the id of the task that already has its key. */
+  submit(task: NewTask, to: RunnerInfo | { readonly offer: string }): Promise<string>;
+  /** Leases the runner's queued tasks: up to `slots` of them, plus any that only need stopping. */
+  claim(runnerId: string, slots: number): Promise<Claim[]>;
+  append(lease: Lease, events: readonly TaskEvent[], tally?: Tally): Promise<JournalEvent[]>;
+  /** Creates the children and records them on the parent. */
+  spawn(lease: Lease, callId: string, children: readonly NewTask[]): Promise<JournalEvent[]>;
+  /** Gives up the lease until so many more children have settled. Refused if the journal has grown past `seq`. */
+  park(lease: Lease, seq: number, children: number): Promise<boolean>;
+  /** Ends the task, records that on its parent and wakes it. Refused like `park`. */
+  settle(lease: Lease, seq: number, outcome: Outcome): Promise<boolean>;
+  /** Puts a leased task back in the queue. */
+  release(lease: Lease): Promise<void>;
+  /** Asks these tasks to end for this reason, and their descendants as interrupted. */
+  stop(taskIds: readonly string[], reason: ExitReason, why: string): Promise<void>;
+  /** Queues settled tasks again. Parents come before their children. */
+  reopen(taskIds: readonly string[], runner: RunnerInfo): Promise<void>;
+  /** Gives the orphans of these trees to the runner. */
+  adopt(rootIds: readonly string[], runner: RunnerInfo): Promise<void>;
+  renew(runner: RunnerInfo): Promise<void>;
+  /** Removes a runner and orphans its tasks. An `idle` one is removed only if it has none: resolves with whether it was. */
+  retire(runnerId: string, how: "crashed" | "closed" | "idle"): Promise<boolean>;
+
+  task(id: string): Promise<TaskRow | undefined>;
+  /** Up to `limit` ids that start with the prefix. */
+  idsLike(prefix: string, limit: number): Promise<string[]>;
+  /** Newest first. */
+  list(query: TaskQuery): Promise<TaskRow[]>;
+  /** Oldest first. */
+  descendants(id: string): Promise<TaskRow[]>;
+  spec(id: string): Promise<TaskSpec>;
+  /** `undefined` unless the task is settled. */
+  outcome(id: string): Promise<Outcome | undefined>;
+  events(id: string, afterSeq: number): Promise<JournalEvent[]>;
+  /** Of every task. */
+  costs(): Promise<ModelCost[]>;
+  /** The topmost orphan of each tree that has any. */
+  orphans(): Promise<TaskRow[]>;
+  runners(): Promise<(RunnerInfo & { readonly expired: boolean })[]>;
+
+  /** Returns the function that ends the watch. A watch does not hold the process open. */
+  watch(listener: (change: Change) => void): () => void;
+  close(): Promise<void>;
+}

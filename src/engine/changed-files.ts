@@ -1,0 +1,30 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import type { TaskState } from "../core/state.ts";
+import type { Workspace } from "../core/workspace.ts";
+
+/** A file's clock is coarser than the journal's. */
+const CLOCK_SLACK_MS = 20;
+
+export async function takeBaseline(workspace: Workspace): Promise<string> {
+  return (await import("../host/snapshot.ts")).takeSnapshot(workspace);
+}
+
+export async function changedFiles(state: TaskState, workspace: Workspace): Promise<string[]> {
+  if (!state.snapshot) return [];
+  const { changesBetween, takeSnapshot } = await import("../host/snapshot.ts");
+  const changes = await changesBetween(workspace, state.snapshot, await takeSnapshot(workspace));
+  const paths = changes.map(({ path }) => path);
+  const hasSiblings = state.spec.depth > 0 && !state.delegated;
+  return hasSiblings ? paths.filter((path) => isOwnChange(state, join(workspace.cwd, path))) : paths;
+}
+
+/** Siblings share a folder, so a child answers only for what it wrote, or what changed during its commands. */
+function isOwnChange({ files }: TaskState, path: string): boolean {
+  if (files.written.has(path)) return true;
+  const changedAt = lstatSync(path, { throwIfNoEntry: false })?.ctimeMs;
+  return files.commands.some(
+    ({ from, to }) =>
+      changedAt === undefined || (changedAt >= from - CLOCK_SLACK_MS && changedAt <= to + CLOCK_SLACK_MS),
+  );
+}

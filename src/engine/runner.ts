@@ -1,0 +1,213 @@
+import { hasCode } from "../core/errors.ts";
+import { newId } from "../core/ids.ts";
+import type { Change, Claim, Lease, NewTask, RunnerInfo, Store, TaskRef, TaskRow } from "../core/store.ts";
+import type { TaskSpec } from "../core/task.ts";
+import type { Workspace } from "../core/workspace.ts";
+import { isAlive, processIdentity } from "../host/identity.ts";
+import { type Crew, carry } from "./carry.ts";
+import { LeasedTask } from "./leased-task.ts";
+
+export interface RunnerOptions {
+  readonly store: Store;
+  readonly crew: Crew;
+  readonly maxRunning: number;
+  readonly leaseMs: number;
+  workspaceFor(sessionId: string, spec: TaskSpec): Workspace;
+  /** An error, if this process lacks a tool or a key that the task needs. */
+  obstacleTo(spec: TaskSpec): unknown;
+  /** This tree, or with no root every tree, cannot go on for now. It is safe, and is tried again at the next beat. */
+  onFault(rootId: string | undefined, error: unknown): void;
+}
+
+const BEAT_MS = 1000;
+const IDLE_MS = 250;
+
+/** The runners that have died or frozen. */
+export async function lostRunners(store: Store): Promise<string[]> {
+  const runners = await store.runners();
+  return runners.filter(({ expired, process }) => expired || isAlive(process) === false).map(({ id }) => id);
+}
+
+/** Holds this process's leases: fills its slots from the queue, keeps its tasks, and takes over the orphans it tends. */
+export class Runner {
+  info: RunnerInfo;
+  readonly #options: RunnerOptions;
+  readonly #store: Store;
+  readonly #running = new Map<LeasedTask, Promise<void>>();
+  readonly #byId = new Map<string, LeasedTask>();
+  /** The tasks that this runner sees to their end, each with its root. */
+  readonly #tended = new Map<string, string>();
+  /** Leases whose work broke off on a store failure. */
+  #dropped: Lease[] = [];
+  #unwatch?: () => void;
+  #beat?: NodeJS.Timeout;
+  #renewedAt = 0;
+  #claiming?: Promise<void>;
+  /** The last claim filled every slot, so more may be waiting. */
+  #maybeQueued = false;
+  /** Something was queued since the last claim. Even with no slot free, it may be a task that only needs stopping. */
+  #lookAgain = false;
+  #closed = false;
+
+  constructor(options: RunnerOptions) {
+    this.#options = options;
+    this.#store = options.store;
+    this.info = { id: newId(), process: processIdentity(), offer: null, leaseMs: options.leaseMs };
+  }
+
+  /** Resolves with the task's id, or with the id of the task that already has its key. */
+  async submit(task: NewTask): Promise<string> {
+    this.#tend({ id: task.id, rootId: task.id });
+    let id: string | undefined;
+    try {
+      id = await this.#store.submit(task, this.info);
+      return id;
+    } finally {
+      if (id !== task.id) this.#untend(task.id);
+    }
+  }
+
+  /** `ids` are the task's and those of the descendants that go on with it. */
+  async reopen(task: TaskRef, ids: readonly string[]): Promise<void> {
+    this.#tend(task);
+    await this.#store.reopen(ids, this.info);
+  }
+
+  /** Sees these tasks to their end: it takes them now if they are orphans, and later if they become so. */
+  async takeOver(tasks: readonly TaskRef[]): Promise<void> {
+    for (const task of tasks) this.#tend(task);
+    for (const { id } of tasks) if ((await this.#store.task(id))?.phase === "settled") this.#untend(id);
+    const [blocked] = await this.#adoptOrphans(new Set(tasks.map(({ rootId }) => rootId)));
+    if (blocked) throw blocked.obstacle;
+  }
+
+  tends(taskId: string): boolean {
+    return this.#tended.has(taskId);
+  }
+
+  /** Accepts detached tasks that match the offer, and resolves when it has none left. */
+  async workUntilIdle(first: TaskRef, offer: string): Promise<void> {
+    this.info = { ...this.info, offer };
+    await this.takeOver([first]);
+    do await new Promise((resume) => setTimeout(resume, IDLE_MS));
+    while (!this.#closed && (this.#running.size > 0 || !(await this.#store.retire(this.info.id, "idle"))));
+  }
+
+  /** Frees the tasks of lost runners, and resolves with every orphan. */
+  async findOrphans(): Promise<TaskRow[]> {
+    const lost = (await lostRunners(this.#store)).filter((id) => id !== this.info.id);
+    await Promise.all(lost.map((id) => this.#store.retire(id, "crashed")));
+    return this.#store.orphans();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#beat);
+    if (!this.#unwatch) return;
+    this.#unwatch();
+    await this.#claiming;
+    for (const task of this.#running.keys()) task.letGo();
+    await Promise.all(this.#running.values());
+    // If this cannot be written, the process's end frees the tasks just the same.
+    await this.#store.retire(this.info.id, "closed").catch(() => {});
+  }
+
+  /** Until the task ends, this holds the process open. */
+  #tend({ id, rootId }: TaskRef): void {
+    if (this.#closed) return;
+    this.#unwatch ??= this.#store.watch((change) => this.#notice(change));
+    this.#beat ??= setInterval(() => void this.#keepUp(), Math.min(BEAT_MS, this.info.leaseMs / 4));
+    this.#beat.ref();
+    this.#tended.set(id, rootId);
+  }
+
+  #untend(taskId: string): void {
+    if (this.#tended.delete(taskId) && this.#tended.size === 0) this.#beat?.unref();
+  }
+
+  /** Resolves with the trees that it had to leave. A task that only needs stopping takes no model or tool. */
+  async #adoptOrphans(roots: ReadonlySet<string>): Promise<{ rootId: string; obstacle: unknown }[]> {
+    const wanted: string[] = [];
+    const blocked = [];
+    for (const { id, rootId, stopping } of await this.findOrphans()) {
+      if (!roots.has(rootId)) continue;
+      const obstacle = stopping ? undefined : this.#options.obstacleTo(await this.#store.spec(id));
+      if (obstacle) blocked.push({ rootId, obstacle });
+      else wanted.push(rootId);
+    }
+    if (wanted.length > 0 && !this.#closed) await this.#store.adopt(wanted, this.info);
+    for (const { rootId } of blocked) for (const [id, root] of this.#tended) if (root === rootId) this.#untend(id);
+    return blocked;
+  }
+
+  #notice({ taskId, phase, unseen }: Change): void {
+    if (phase === "queued") this.#fillSlots(true);
+    else if (phase === "settled") this.#untend(taskId);
+    // Deferred, since the news may share a commit with the claim that starts the task.
+    else if (phase === "leased" && unseen) setImmediate(() => this.#byId.get(taskId)?.catchUp());
+  }
+
+  #fillSlots(newlyQueued = false): void {
+    const hasRoom = this.#running.size < this.#options.maxRunning;
+    this.#lookAgain ||= newlyQueued;
+    if (this.#claiming || this.#closed || !(this.#lookAgain || (this.#maybeQueued && hasRoom))) return;
+    this.#lookAgain = false;
+    this.#claiming = this.#claim().then(() => {
+      this.#claiming = undefined;
+      this.#fillSlots();
+    });
+  }
+
+  async #claim(): Promise<void> {
+    const slots = Math.max(0, this.#options.maxRunning - this.#running.size);
+    try {
+      const claims = await this.#store.claim(this.info.id, slots);
+      this.#maybeQueued = claims.length >= slots;
+      for (const claim of claims) this.#start(claim);
+    } catch (error) {
+      this.#options.onFault(undefined, error);
+      this.#maybeQueued = true;
+      await new Promise((resume) => setTimeout(resume, IDLE_MS));
+    }
+  }
+
+  #start(claim: Claim): void {
+    if (this.#closed) return;
+    const { crew, workspaceFor, onFault } = this.#options;
+    const task = new LeasedTask(this.#store, claim, workspaceFor);
+    this.#byId.get(task.id)?.letGo();
+    this.#byId.set(task.id, task);
+    const run = carry(task, crew)
+      .catch((error) => {
+        if (hasCode(error, "lease_lost", "closed")) return;
+        this.#dropped.push(task.lease);
+        onFault(task.rootId, error);
+      })
+      .finally(() => {
+        this.#running.delete(task);
+        if (this.#byId.get(task.id) === task) this.#byId.delete(task.id);
+        this.#fillSlots();
+      });
+    this.#running.set(task, run);
+  }
+
+  async #keepUp(): Promise<void> {
+    try {
+      if (Math.abs(Date.now() - this.#renewedAt) >= this.info.leaseMs / 4) {
+        this.#renewedAt = Date.now();
+        await this.#store.renew(this.info);
+      }
+      for (const lease of this.#dropped) await this.#store.release(lease).catch(unlessLost);
+      this.#dropped = [];
+      if (this.#tended.size === 0) return;
+      const blocked = await this.#adoptOrphans(new Set(this.#tended.values()));
+      for (const { rootId, obstacle } of blocked) this.#options.onFault(rootId, obstacle);
+    } catch (error) {
+      if (!this.#closed) this.#options.onFault(undefined, error);
+    }
+  }
+}
+
+function unlessLost(error: unknown): void {
+  if (!hasCode(error, "lease_lost")) throw error;
+}

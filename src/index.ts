@@ -1,0 +1,12 @@
+export type { Config, ConfigInput } from "./config/index.ts";
+export type { Brief, Requirement } from "./core/brief.ts";
+export type { Cost, ModelCost } from "./core/cost.ts";
+export { DeputeError, type ErrorCode } from "./core/errors.ts";
+export type { JournalEvent, TaskEvent } from "./core/events.ts";
+export type { Confidence, GradedClaim, Report, Verdict } from "./core/report.ts";
+export type { ExitReason, Task, TaskCost, TaskStatus } from "./core/task.ts";
+export type { Tool, ToolContext } from "./core/tool.ts";
+export type * from "./library/api.ts";
+export { openDepute } from "./library/open.ts";
+export type { OpenOptions } from "./library/options.ts";
+export { defineTool, type ToolDefinition } from "./tools/define.ts";

@@ -1,0 +1,50 @@
+import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Settings } from "../config/index.ts";
+import { DeputeError } from "../core/errors.ts";
+import type { Store } from "../core/store.ts";
+import { pick } from "../host/environment.ts";
+
+/** What shapes a run, in the environment: models, keys, proxies and the launcher. */
+const RELEVANT = /^(DEPUTE|OPENAI|OPENROUTER|ANTHROPIC|DELEGATION)_|_PROXY$/i;
+
+/** Equal for two processes only if either would run a task just as the other would. */
+export function offerOf({ config, env, secrets }: Settings): string {
+  const names = [...Object.keys(env).filter((name) => RELEVANT.test(name)), ...config.terminal.env_passthrough];
+  const facts = [config, pick(env, names.sort()), [...secrets].sort()];
+  return createHash("sha256").update(JSON.stringify(facts)).digest("hex");
+}
+
+/** Starts a runner that outlives this process, and resolves once someone has the task. */
+export async function startDetachedRunner(settings: Settings, store: Store, taskId: string): Promise<void> {
+  const { home, rootHome, profile, env } = settings;
+  const cli = join(dirname(createRequire(import.meta.url).resolve("depute/package.json")), "dist", "cli.js");
+  const logPath = join(home, "logs", "runner.log");
+  mkdirSync(dirname(logPath), { recursive: true });
+  const log = openSync(logPath, "a", 0o600);
+  const args = [cli, ...(profile ? ["-p", profile] : []), "worker", "--until-idle", taskId];
+  const child = spawn(process.execPath, args, {
+    cwd: home,
+    env: { ...env, DEPUTE_HOME: rootHome },
+    detached: true,
+    stdio: ["ignore", log, log],
+  });
+  closeSync(log);
+  let gone = false;
+  for (const event of ["exit", "error"]) child.on(event, () => (gone = true));
+  child.unref();
+
+  for (; ; await sleep(10)) {
+    const wasGone = gone;
+    const row = await store.task(taskId);
+    if (row?.runnerId || row?.phase === "settled") return;
+    if (wasGone) {
+      const next = `Read ${logPath}, then run \`depute resume ${taskId}\`.`;
+      throw new DeputeError("host_failed", `Task ${taskId} is saved, but its runner did not start. ${next}`);
+    }
+  }
+}

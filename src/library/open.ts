@@ -1,0 +1,45 @@
+import { join, resolve } from "node:path";
+import { loadSettings } from "../config/index.ts";
+import { createMask } from "../core/secrets.ts";
+import { openSqliteStore } from "../store/sqlite/store.ts";
+import { createDelegateTask } from "../tools/delegate-task.ts";
+import { patch } from "../tools/patch.ts";
+import { processTool } from "../tools/process.ts";
+import { readFile } from "../tools/read-file.ts";
+import { searchFiles } from "../tools/search-files.ts";
+import { terminal } from "../tools/terminal.ts";
+import { writeFile } from "../tools/write-file.ts";
+import type { Depute } from "./api.ts";
+import { Client } from "./client.ts";
+import { modelShelf } from "./model-shelf.ts";
+import type { OpenOptions } from "./options.ts";
+import type { Setup } from "./setup.ts";
+import { childSpec } from "./specs.ts";
+import { Toolbox } from "./toolbox.ts";
+
+/** Opens a home's journal. It needs no model until a task is submitted, and runs nothing that it is not asked to. */
+export async function openDepute(options: OpenOptions = {}): Promise<Depute> {
+  const setup = await prepare(options);
+  return new Client(setup, await openSqliteStore(join(setup.settings.home, "journal.db")));
+}
+
+export async function prepare(options: OpenOptions): Promise<Setup> {
+  const { home, profile, config, env = process.env, tools = [], model } = options;
+  const settings = await loadSettings({ home, profile, config, env });
+  const mask = createMask(settings.secrets);
+  const delegateTask = createDelegateTask({
+    maxConcurrent: settings.config.delegation.max_concurrent_children,
+    childSpec: (parent, request) => childSpec(setup, parent, request),
+    changesFiles: (spec) => setup.toolbox.get(spec.tools).some(({ readOnly }) => !readOnly),
+  });
+  const setup: Setup = {
+    settings,
+    mask,
+    cwd: resolve(options.cwd ?? "."),
+    toolbox: new Toolbox([terminal, processTool, readFile, writeFile, patch, searchFiles, delegateTask], tools),
+    modelNamed: modelShelf(settings, mask, model),
+    notify: options.onNotice ?? (() => {}),
+    isFromHomeAlone: !config && !model && tools.length === 0,
+  };
+  return setup;
+}

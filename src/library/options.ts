@@ -1,0 +1,21 @@
+import type { ConfigInput } from "../config/index.ts";
+import type { Tool } from "../core/tool.ts";
+import type { LanguageModel } from "../models/index.ts";
+
+export interface OpenOptions {
+  /** Default: `$DEPUTE_HOME`, else `~/.depute`. */
+  readonly home?: string;
+  readonly profile?: string;
+  /** Laid over the home's config.yaml. */
+  readonly config?: ConfigInput;
+  /** Tools of your own, from `defineTool`. Only a process that has them can resume a task that uses them. */
+  readonly tools?: readonly Tool[];
+  /** Any AI SDK language model, in place of the configured default. */
+  readonly model?: LanguageModel;
+  /** Default: `process.env`. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Where tasks work unless they say otherwise. Default: the current folder. */
+  readonly cwd?: string;
+  /** Told what a user should know and no task's result says. */
+  readonly onNotice?: (text: string) => void;
+}

@@ -1,0 +1,16 @@
+import type { Settings } from "../config/index.ts";
+import type { Model } from "../core/model.ts";
+import type { Mask } from "../core/secrets.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** What one `openDepute()` has to work with. */
+export interface Setup {
+  readonly settings: Settings;
+  readonly cwd: string;
+  readonly toolbox: Toolbox;
+  readonly mask: Mask;
+  /** Nothing was given in code, so another process can be set up just the same. */
+  readonly isFromHomeAlone: boolean;
+  modelNamed(name?: string): Model;
+  notify(text: string): void;
+}

@@ -1,0 +1,92 @@
+import type { ModelCost } from "../../core/cost.ts";
+import type { JournalEvent } from "../../core/events.ts";
+import type { RunnerInfo, TaskQuery, TaskRow } from "../../core/store.ts";
+import type { Outcome, TaskSpec } from "../../core/task.ts";
+import type { Database } from "./database.ts";
+
+const ROW = `id, session_id AS sessionId, parent_id AS parentId, root_id AS rootId, title, cwd, phase,
+  runner_id AS runnerId, stopping, tally, created_at AS createdAt, started_at AS startedAt, ended_at AS endedAt`;
+
+/** The tasks below `?1`. */
+export const DESCENDANTS = `WITH RECURSIVE below (n, id) AS (
+  SELECT n, id FROM tasks WHERE parent_id = ?1
+  UNION ALL SELECT tasks.n, tasks.id FROM tasks JOIN below ON tasks.parent_id = below.id
+) SELECT n FROM below`;
+
+/** The half of the store that only reads. */
+export class SqliteReader {
+  protected readonly db: Database;
+
+  constructor(db: Database) {
+    this.db = db;
+  }
+
+  protected rowsWhere(condition: string, ...values: (string | number)[]): TaskRow[] {
+    return this.db
+      .all<Omit<TaskRow, "tally"> & { tally: string }>(`SELECT ${ROW} FROM tasks WHERE ${condition}`, ...values)
+      .map((row) => ({ ...row, tally: JSON.parse(row.tally) }));
+  }
+
+  protected eventsAfter(id: string, seq: number): JournalEvent[] {
+    const sql = `SELECT seq, at, body FROM events
+      WHERE task = (SELECT n FROM tasks WHERE id = ?) AND seq > ? ORDER BY seq`;
+    return this.db
+      .all<{ seq: number; at: number; body: string }>(sql, id, seq)
+      .map(({ seq, at, body }) => Object.assign(JSON.parse(body), { seq, at }));
+  }
+
+  task(id: string): Promise<TaskRow | undefined> {
+    return this.db.read(() => this.rowsWhere("id = ?", id)[0]);
+  }
+
+  idsLike(prefix: string, limit: number): Promise<string[]> {
+    const sql = "SELECT id FROM tasks WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2";
+    return this.db.read(() => this.db.all<{ id: string }>(sql, prefix, limit).map(({ id }) => id));
+  }
+
+  list({ children, limit }: TaskQuery): Promise<TaskRow[]> {
+    const which = children ? "TRUE" : "parent_id IS NULL";
+    return this.db.read(() => this.rowsWhere(`${which} ORDER BY n DESC LIMIT ?`, Math.min(limit, 2 ** 31 - 1)));
+  }
+
+  descendants(id: string): Promise<TaskRow[]> {
+    return this.db.read(() => this.rowsWhere(`n IN (${DESCENDANTS}) ORDER BY n`, id));
+  }
+
+  async spec(id: string): Promise<TaskSpec> {
+    const sql = "SELECT body FROM tasks JOIN events ON task = tasks.n AND events.seq = 1 WHERE id = ?";
+    const row = await this.db.read(() => this.db.get<{ body: string }>(sql, id));
+    if (!row) throw new Error(`Task ${id} has no journal.`);
+    return JSON.parse(row.body).spec;
+  }
+
+  async outcome(id: string): Promise<Outcome | undefined> {
+    // Nothing is written to a settled task, so its last event is its outcome.
+    const sql = `SELECT body FROM tasks JOIN events ON task = tasks.n AND events.seq = tasks.seq
+      WHERE id = ? AND phase = 'settled'`;
+    const row = await this.db.read(() => this.db.get<{ body: string }>(sql, id));
+    return row && JSON.parse(row.body).outcome;
+  }
+
+  events(id: string, afterSeq: number): Promise<JournalEvent[]> {
+    return this.db.read(() => this.eventsAfter(id, afterSeq));
+  }
+
+  async costs(): Promise<ModelCost[]> {
+    const rows = await this.db.read(() =>
+      this.db.all<{ costs: string }>("SELECT tally -> 'costs' AS costs FROM tasks"),
+    );
+    return rows.flatMap(({ costs }) => JSON.parse(costs));
+  }
+
+  orphans(): Promise<TaskRow[]> {
+    const topmost = "SELECT min(n) FROM tasks WHERE runner_id IS NULL AND ended_at IS NULL GROUP BY root_id";
+    return this.db.read(() => this.rowsWhere(`n IN (${topmost}) ORDER BY n`));
+  }
+
+  async runners(): Promise<(RunnerInfo & { expired: boolean })[]> {
+    const sql = "SELECT id, process, offer, lease_ms AS leaseMs, renewed_at AS renewedAt FROM runners";
+    const rows = await this.db.read(() => this.db.all<RunnerInfo & { renewedAt: number }>(sql));
+    return rows.map(({ renewedAt, ...runner }) => ({ ...runner, expired: Date.now() > renewedAt + runner.leaseMs }));
+  }
+}
