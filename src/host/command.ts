@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -89,7 +98,10 @@ export class Command {
     const { launch } = await import("./launch.ts");
     try {
       mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-      writeFileSync(this.file("script"), spec.script);
+      // A dead runner's wrapper may be about to read it, and must never find it half written.
+      const draft = this.file(`script.${process.pid}`);
+      writeFileSync(draft, spec.script);
+      renameSync(draft, this.file("script"));
       await launch(this.workspace, this.folder, spec, () => this.#wake());
       if (!this.owner) throw new Error(`nothing could be written to ${this.folder}. Check for a full disk.`);
     } catch (cause) {

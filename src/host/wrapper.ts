@@ -32,18 +32,21 @@ exec 5>&- 6>&- 8<&-
 { sleep "$seconds"; kill -ALRM $$ || kill -KILL -$job; } 7>&- & watchers=-$!
 if [ "$lifetime" = runner ]; then { read -r; kill -TERM $$; } 7>&- & watchers="$watchers -$!"; fi
 set +m
-echo
+# In a subshell, which takes the SIGPIPE if the runner has died by now.
+(echo)
 
 while [ -z "$ending" ] && kill -0 $job; do wait $job; done
 [ -n "$ending" ] || { wait $job; ending=$?; }
 
 # Waits on the output rather than the group, which a zombie can keep in being.
 drain() { for pause in .002 .004 .01 .02 .05 .1 .1 .2 .2 .3; do kill -0 $collectors || return; sleep $pause; done; }
-if kill -TERM -- -$job; then drain; kill -KILL -- -$job; fi
 # With no pid namespace, a process that left the group is found by the mark that it inherited.
-if [ "$sweep" = sweep ]; then
-  for file in $(grep -lsxzF "DEPUTE_COMMAND=$PWD" /proc/[0-9]*/environ); do kill -KILL "\${file//[!0-9]/}"; done
-fi
+signal_all() {
+  strays=
+  [ "$sweep" != sweep ] || strays=$(grep -lsxzF "DEPUTE_COMMAND=$PWD" /proc/[0-9]*/environ)
+  kill -$1 -- -$job \${strays//[!0-9]/ }
+}
+signal_all TERM; drain; signal_all KILL
 kill -KILL -- $watchers
 drain
 echo "$ending" >exit.new && mv exit.new exit
