@@ -7,8 +7,6 @@ import { readMarkdown } from "./markdown.ts";
 import { isGraded, kindOfName, type SectionKind } from "./sections.ts";
 
 const DEEPEST = 64;
-/** The YAML parser's time grows with the square of a mapping's size. */
-const LARGEST_FRONT_MATTER = 32 * 1024;
 
 const isScalar = (value: unknown) => value !== null && value !== undefined && typeof value !== "object";
 
@@ -96,12 +94,13 @@ export function readJson(source: string): Draft | undefined {
 
 /** YAML between `---` lines. What is not a valid mapping, as with `title: Fix: it`, is read line by line. */
 export async function readFrontMatter(source: string, body: string): Promise<Draft> {
-  if (body.length <= LARGEST_FRONT_MATTER) {
-    const { isMap, parseDocument, stringify } = await import("yaml");
-    const document = parseDocument(body, { logLevel: "error", prettyErrors: false });
-    if (document.errors.length === 0 && isMap(document.contents) && !/(?:^|\s)\*\S/.test(body)) {
-      return readData(document.toJS(), source, (shown) => `---\n${stringify(shown, { lineWidth: 0 })}---\n`);
-    }
+  const { CORE_SCHEMA, dump, load, YAMLException } = await import("js-yaml");
+  try {
+    // A star is more likely Markdown than an alias, and aliases can multiply without bound.
+    const data = /(?:^|[\s[{,])\*\S/.test(body) ? undefined : load(body, { schema: CORE_SCHEMA });
+    if (data instanceof Object) return readData(data, source, (shown) => `---\n${dump(shown, { lineWidth: -1 })}---\n`);
+  } catch (error) {
+    if (!(error instanceof YAMLException || error instanceof RangeError)) throw error;
   }
   const draft = readMarkdown(body.replace(/^(?=\w[\w-]{0,40}:(?:\s|$))([\w-]+):/gm, "**$1**:"));
   const shown = draft.text.replace(/^\*\*([\w-]+)\*\*:/gm, "$1:");

@@ -19,6 +19,9 @@ export interface Line {
   readonly listed?: boolean;
 }
 
+/** The level of a `<details>` block or a pair of marker comments: below every heading, and with an end of its own. */
+export const BLOCK_LEVEL = 7;
+
 const MARGIN = /^[\s>]*/;
 const MARKER =
   /^(?:[-*+–—](?:\s+|$|(?=\[))|[•◦▪·☐☑✅✓✔]\ufe0f?\s*|\(?(?:\d{1,4}(?:\.\d{1,4})*|[a-z])[.)]\s+|\d{1,4}、|(?=\[[ xX]\]\s))/;
@@ -48,39 +51,44 @@ function readComment(text: string): Pick<Line, "type" | "text" | "kind" | "level
   const [, name, edge] = /^<!--\s*(?:SECTION:)?([\w -]{1,40})[: ](BEGIN|START|END)\s*-->$/i.exec(text) ?? [];
   if (!name) return { type: "comment", text };
   const kind = kindOfName(name);
-  return edge?.toUpperCase() === "END" ? { type: "end", text, kind } : { type: "heading", text: "", kind, level: 6.5 };
+  return edge?.toUpperCase() === "END"
+    ? { type: "end", text, kind }
+    : { type: "heading", text: "", kind, level: BLOCK_LEVEL };
+}
+
+function readHeading(text: string): Pick<Line, "text" | "level"> | undefined {
+  const [, hashes, gap, title = ""] = /^(#{1,6})(\s?)(.*)$/s.exec(text) ?? [];
+  if (hashes && (gap || kindOfName(title))) return { level: hashes.length, text: title.trim() };
+  const [, level, tagged] = /^(?:<details>\s*)?<(?:h([1-6])|summary)>(.*)$/i.exec(text) ?? [];
+  return tagged ? { level: Number(level ?? BLOCK_LEVEL), text: tagged.replace(/<[^<>]*>/g, "").trim() } : undefined;
 }
 
 function readLine(source: string, next = ""): Line {
   const margin = MARGIN.exec(source)?.[0] ?? "";
   const text = source.slice(margin.length).trimEnd();
-  const line = { source, text, indent: margin.replace(/> ?/g, "").replaceAll("\t", "    ").length };
-  if (text === "" || RULE.test(text) || /^<(?:details|\/?[uo]l)>$/.test(text)) return { ...line, type: "blank" };
-  if (text === "</details>") return { ...line, type: "end" };
-
-  const heading = (level: number, name: string): Line => {
-    return { ...line, type: "heading", level, text: name.trim(), kind: kindOfName(name) };
+  if (text === "") return { source, type: "blank", text, indent: 0 };
+  const indent = margin === "" ? 0 : margin.replace(/> ?/g, "").replaceAll("\t", "    ").length;
+  const line = (type: Line["type"], said = text): Line => ({ source, type, text: said, indent });
+  const heading = (name: string, level?: number): Line => {
+    return { source, type: "heading", text: name, indent, level, kind: kindOfName(name) };
   };
-  const [, hashes, gap, title = ""] = /^(#{1,6})(\s?)(.*)$/s.exec(text) ?? [];
-  if (hashes && (gap || kindOfName(title))) return heading(hashes.length, title);
-  const [, level, tagged] = /^(?:<details>\s*)?<(?:h([1-6])|summary)>(.*)$/i.exec(text) ?? [];
-  if (tagged) return heading(Number(level ?? 6.5), tagged.replace(/<[^<>]*>/g, ""));
-  if (text.startsWith("|")) return { ...line, type: "row" };
+
+  if (RULE.test(text) || /^<(?:details|\/?[uo]l)>$/.test(text)) return line("blank");
+  if (text === "</details>") return line("end");
+  if (text.startsWith("|")) return line("row");
+  const marked = /^[#<]/.test(text) && readHeading(text);
+  if (marked) return heading(marked.text, marked.level);
 
   const body = withoutMarker(text);
   const label = readLabel(body);
   if (body !== text) {
-    const isSection = label?.kind && (label.kind === "hidden" || /[:：]|\*\*/.test(body));
-    const bullet = { ...line, type: "bullet", text: body } as const;
-    return isSection && label.kind !== "other" ? { ...line, ...label, type: "label", listed: true } : bullet;
+    const isSection = label?.kind && label.kind !== "other" && (label.kind === "hidden" || /[:：]|\*\*/.test(body));
+    return isSection ? { source, type: "label", indent, listed: true, ...label } : line("bullet", body);
   }
   const underline = /^(=|-)\1{2,}$/.exec(next.trimEnd())?.[1];
-  if (underline && !label?.text && (underline === "=" || label)) return heading(underline === "=" ? 1 : 2, text);
-  if (label) return { ...line, ...label, type: "label" };
-  return {
-    ...line,
-    type: text.includes(" | ") && /^[-:| ]+\|[-:| ]+$/.test(next.slice(0, 80).trim()) ? "row" : "prose",
-  };
+  if (underline && !label?.text && (underline === "=" || label)) return heading(text, underline === "=" ? 1 : 2);
+  if (label) return { source, type: "label", indent, ...label };
+  return line(text.includes(" | ") && /^[-:| ]+\|[-:| ]+$/.test(next.slice(0, 80).trim()) ? "row" : "prose");
 }
 
 /** Splits a brief into lines whose sources, joined, give it back exactly. */

@@ -1,4 +1,4 @@
-import { type Line, readLines } from "./lines.ts";
+import { BLOCK_LEVEL, type Line, readLines } from "./lines.ts";
 import { isGraded, kindOfName, type SectionKind } from "./sections.ts";
 
 /** Consecutive lines of one kind of section. Those of a hidden run are withheld from the worker. */
@@ -34,9 +34,9 @@ function asHiddenLabel(line: Line): Line {
 
 function closes({ opener, kind, filled, grouped }: Open, line: Line, afterBlank: boolean): boolean {
   if (line.type === "blank" || line.type === "comment") return false;
-  if (line.type === "end") return opener.level === 6.5 || (opener.type === "label" && kind !== "hidden");
+  if (line.type === "end") return opener.level === BLOCK_LEVEL || (opener.type === "label" && kind !== "hidden");
   if (opener.type === "heading") return line.type === "heading" && (line.level ?? 0) <= (opener.level ?? 0);
-  if (line.type === "heading") return line.level !== 6.5;
+  if (line.type === "heading") return line.level !== BLOCK_LEVEL;
   if (opener.listed) return line.indent <= opener.indent && (line.type !== "prose" || afterBlank);
   if (line.type === "label" && !line.listed)
     return line.kind !== undefined || (kind !== "hidden" && filled && !grouped);

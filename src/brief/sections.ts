@@ -14,7 +14,7 @@ const NAMES: readonly (readonly [SectionKind, RegExp])[] = [
   ["hidden", new RegExp(`^(?:hidden|${HIDDEN} ?${CHECKS}|${CHECKS} hidden|(?:secret|private) checks?)$`)],
   [
     "acceptance",
-    /^(?:(?:\S+ ){0,2}(?:acceptance|success|completion|exit|done) (?:criteria|criterion)(?: checklist| for .*)?|acceptance(?: checks?| checklist| tests?| scenarios| conditions)?|(?:definition of done|dod)(?: checklist)?|done when|done means|ac)$/,
+    /^(?:(?!(?:add|write|update|fix|remove|parse|define) )(?:\S+ ){0,2}(?:acceptance|success|completion|exit|done) (?:criteria|criterion)(?: checklist| for .*)?|acceptance(?: checks?| checklist| tests?| scenarios| conditions)?|(?:definition of done|dod)(?: checklist)?|done when|done means|ac)$/,
   ],
   [
     "acceptance",
@@ -50,7 +50,7 @@ function kindOfWords(words: string): SectionKind | undefined {
 
 /** The kind that a heading, label or key names, whatever its decoration; `undefined` for any other text. */
 export function kindOfName(name: string): SectionKind | undefined {
-  if (name.length > LONGEST_NAME) return undefined;
+  if (name.length < 2 || name.length > LONGEST_NAME) return undefined;
   const parts = name
     .replace(/<[^<>]*>|:[a-z_]+:/g, " ")
     .split(/[([（:：—–/&,]| -+ | and /i)

@@ -13,8 +13,6 @@ export interface Layer {
 }
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
-  object: "a section of `key: value` lines",
-  record: "a section of `key: value` lines",
   array: "a list",
   string: "text",
   number: "a number, in plain digits",

@@ -31,20 +31,24 @@ function buildSchema() {
     ),
   });
   const program = { command: text, args: names, env: texts, writable: names };
-  const worker = z.discriminatedUnion("type", [
-    z.object({ type: z.enum(["acp", "command"]), ...program }),
-    z.object({ type: z.literal("gateway"), url: text, api_key_env: maybeText }),
-    z.object({ type: z.literal("bridge"), url: text, token_env: maybeText }),
-  ]);
-  const mcpServer = z.object({
-    command: maybeText,
-    args: names,
-    env: texts,
-    url: maybeText,
-    headers: texts,
-    enabled: on,
-    timeout: z.optional(amount),
-  });
+  const worker = z.lazy(() =>
+    z.discriminatedUnion("type", [
+      z.object({ type: z.enum(["acp", "command"]), ...program }),
+      z.object({ type: z.literal("gateway"), url: text, api_key_env: maybeText }),
+      z.object({ type: z.literal("bridge"), url: text, token_env: maybeText }),
+    ]),
+  );
+  const mcpServer = z.lazy(() =>
+    z.object({
+      command: maybeText,
+      args: names,
+      env: texts,
+      url: maybeText,
+      headers: texts,
+      enabled: on,
+      timeout: z.optional(amount),
+    }),
+  );
 
   return z.object({
     model: z.prefault(model, {}),

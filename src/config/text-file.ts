@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
 import { DeputeError, type ErrorCode, hasCode, messageOf } from "../core/errors.ts";
 
@@ -36,7 +37,12 @@ function whyUnreadable(error: unknown): string {
   return `cannot be read: ${messageOf(error)}`;
 }
 
-/** A UTF-8 file's text, without a byte order mark. */
+/** UTF-8 text, without a byte order mark. `subject` opens the refusal, as in `The brief on stdin`. */
+export function decodeText(bytes: Uint8Array, subject: string, code: ErrorCode = "invalid_input"): string {
+  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
+  throw new DeputeError(code, `${subject} is not UTF-8 text. Save it as UTF-8.`);
+}
+
 export function readTextFile(path: string, { what, maxBytes, code = "invalid_input" }: TextFileOptions): string {
   const refusal = (why: string, cause?: unknown) => new DeputeError(code, `The ${what} ${path} ${why}`, { cause });
   let bytes: Buffer;
@@ -49,13 +55,7 @@ export function readTextFile(path: string, { what, maxBytes, code = "invalid_inp
     const limit = maxBytes % 2 ** 20 === 0 ? `${maxBytes / 2 ** 20} MB` : `${maxBytes} bytes`;
     throw refusal(`is larger than the limit of ${limit}. Shorten it.`);
   }
-  const notText = "is not UTF-8 text. Save it as UTF-8.";
-  if (bytes.includes(0)) throw refusal(notText);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw refusal(notText);
-  }
+  return decodeText(bytes, `The ${what} ${path}`, code);
 }
 
 /** One of a home's files, all of which are optional: a missing one is empty. */

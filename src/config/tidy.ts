@@ -66,7 +66,7 @@ export function tidyConfig(layer: unknown, env: Env, refuse: Refuse): unknown {
   }
 
   function tidyMapping(value: unknown, path: Path, schemaOf: (key: string) => z.core.$ZodType | undefined) {
-    if (!isMapping(value)) return value;
+    if (!isMapping(value)) return refuse(path, "must be a section of `key: value` lines.");
     const entries = Object.entries(value).map(([key, item]) => {
       const schema = schemaOf(key);
       return [key, schema && tidy(schema, item, [...path, key])] as const;
@@ -89,6 +89,8 @@ export function tidyConfig(layer: unknown, env: Env, refuse: Refuse): unknown {
       case "default":
       case "prefault":
         return fit(definition.innerType, value, path);
+      case "lazy":
+        return fit(definition.getter(), value, path);
       case "object":
         return tidyObject(definition.shape, value, path);
       case "record":

@@ -1,45 +1,56 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { load, YAMLException } from "js-yaml";
 import { DeputeError } from "../core/errors.ts";
 import type { Layer } from "./layers.ts";
 import type { Path } from "./tidy.ts";
 
-// The parser's own messages may quote the file, and so a key.
-const ADVICE: Readonly<Record<string, string>> = {
-  DUPLICATE_KEY: "This key is set twice: keep one.",
-  TAB_AS_INDENT: "Indent with spaces, not tabs.",
-  MISSING_CHAR: "A quote, bracket, colon or space is missing here or just above.",
-  MULTIPLE_DOCS: "Remove the --- line that starts a second document.",
-};
-const GENERAL_ADVICE =
-  "Check the indentation and brackets, and quote a value that holds a colon or starts with a sign.";
+interface Node {
+  readonly line: number;
+  readonly children: Node[];
+  value?: unknown;
+}
+
+/** The parser's own messages may quote the file, and so a key. */
+function adviceFor(reason: string): string {
+  if (reason.startsWith("duplicated")) return "This key is set twice: keep one.";
+  if (reason.startsWith("tab")) return "Indent with spaces, not tabs.";
+  if (reason.startsWith("expected a single document")) return "Remove the --- line that starts a second document.";
+  return "Check the indentation, quotes and brackets here and just above, and quote a value with a colon or sign in it.";
+}
+
+/** Parses again, this time keeping positions, which only an error needs. */
+function lineOf(text: string, path: Path): number {
+  const stack: Node[] = [{ line: 0, children: [] }];
+  load(text, {
+    listener(event, { line, result }) {
+      if (event === "open") return void stack.push({ line, children: [] });
+      const node = stack.pop();
+      // A flow collection or scalar is reported twice, once inside itself.
+      const twin = node?.children.find(({ value }) => value === result && node.children.length === 1);
+      if (node) stack.at(-1)?.children.push(twin ?? { ...node, value: result });
+    },
+  });
+  let node = stack[0]?.children[0];
+  let line = 0;
+  for (const step of path) {
+    const children = node?.children ?? [];
+    const isList = typeof step === "number";
+    const index = isList ? step : children.findIndex(({ value }, at) => at % 2 === 0 && String(value) === step);
+    const found = children[index];
+    if (!found) break;
+    line = found.line;
+    node = isList ? found : children[index + 1];
+  }
+  return line + 1;
+}
 
 export function parseYamlLayer(file: string, text: string): Layer {
-  const lineCounter = new LineCounter();
-  const options = { lineCounter, merge: true, prettyErrors: false, logLevel: "error" } as const;
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), options);
-  const place = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
-  const invalid = (where: string, advice: string) =>
-    new DeputeError("invalid_config", `${where}: this is not valid YAML. ${advice}`);
-
-  const [error] = document.errors;
-  if (error) throw invalid(place(error.pos[0]), ADVICE[error.code] ?? GENERAL_ADVICE);
-
-  function locate(path: Path): string {
-    let node: unknown = document.contents;
-    let offset = 0;
-    for (const step of path) {
-      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
-      node = isSeq(node) ? node.get(step, true) : pair?.value;
-      const start = pair?.key ?? node;
-      if (isNode(start)) offset = start.range?.[0] ?? offset;
-    }
-    return place(offset);
-  }
-
   try {
-    // The round trip refuses an alias that contains itself.
-    return { data: JSON.parse(JSON.stringify(document.toJS())), locate };
-  } catch {
-    throw invalid(file, "An alias (*name) has no anchor or expands too far. Quote a value that starts with *.");
+    // The round trip refuses an alias that contains itself, and turns dates back into text.
+    const data: unknown = JSON.parse(JSON.stringify(load(text) ?? null));
+    return { data, locate: (path) => `${file}:${lineOf(text, path)}` };
+  } catch (error) {
+    const known = error instanceof YAMLException ? error : undefined;
+    const place = known?.mark ? `${file}:${known.mark.line + 1}` : file;
+    throw new DeputeError("invalid_config", `${place}: this is not valid YAML. ${adviceFor(known?.reason ?? "")}`);
   }
 }
