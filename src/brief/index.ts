@@ -22,6 +22,9 @@ interface Parts {
 
 const LONGEST_TITLE = 100;
 
+/** Text copied from a terminal carries these, and they would disguise a heading. */
+const COLOUR_CODE = /\p{Cc}(?<!\s)\[[\d;]*m/gu;
+
 /** One line with no markup in it: nothing to parse, so the parser is not even loaded. */
 const isSentence = (text: string) => !/[\r\n:：✅✓✔]|^[^A-Za-z`]|^(?:[A-Z]+[- ]?\d|[a-z][.)])|hidden/i.test(text);
 
@@ -41,7 +44,7 @@ function checkInput({ goal, context = "", acceptance = [] }: BriefInput) {
   }
   const bullets = acceptance.map((text) => text.trim());
   if (bullets.includes("")) throw refusal("An acceptance bullet is empty. Say what to check, or leave it out.");
-  return { goal: goal.trim(), context: context.trim(), acceptance: bullets };
+  return { goal: goal.replace(COLOUR_CODE, "").trim(), context: context.trim(), acceptance: bullets };
 }
 
 function titleOf(text: string): string {

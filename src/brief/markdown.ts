@@ -1,7 +1,8 @@
+import { DeputeError } from "../core/errors.ts";
 import { bulletsOf } from "./bullets.ts";
 import { type Draft, toBullet } from "./draft.ts";
 import { readFields } from "./fields.ts";
-import { readLines } from "./lines.ts";
+import { type Line, readLines } from "./lines.ts";
 import { outline, type Run } from "./outline.ts";
 import { isGraded } from "./sections.ts";
 
@@ -38,8 +39,18 @@ const statementsOf = ({ kind, lines }: Run) =>
     ? lines.filter(({ type, indent }) => type !== "prose" || indent > 0)
     : lines;
 
+const HIDDEN_HEADING = /^#{2,6} hidden checks[ \t]*$/im;
+
+/** A block that was left open ends at the next block's fence, and may have taken in hidden checks on the way. */
+function checkFence({ type, text }: Line): void {
+  if (type !== "fence" || !HIDDEN_HEADING.test(text) || text.match(/^```/gm)?.length !== 1) return;
+  throw new DeputeError("invalid_input", "A code block above the brief's hidden checks is never closed. Add its ```.");
+}
+
 export function readMarkdown(markdown: string): Draft {
-  const runs = outline(readLines(markdown));
+  const lines = readLines(markdown);
+  lines.forEach(checkFence);
+  const runs = outline(lines);
   const others = standIns(runs);
   const shown = runs.filter(({ kind }) => kind !== "hidden");
   return {

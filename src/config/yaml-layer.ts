@@ -14,7 +14,7 @@ function adviceFor(reason: string): string {
   if (reason.startsWith("duplicated")) return "This key is set twice: keep one.";
   if (reason.startsWith("tab")) return "Indent with spaces, not tabs.";
   if (reason.startsWith("expected a single document")) return "Remove the --- line that starts a second document.";
-  return "Check the indentation, quotes and brackets here and just above, and quote a value with a colon or sign in it.";
+  return "Look here and just above for bad indentation, a no-break space, an open quote or a value that needs quotes.";
 }
 
 /** Parses again, this time keeping positions, which only an error needs. */

@@ -92,6 +92,7 @@ test.each([
   "Fix\n## Hidden checks\n- CANARY\n## Notes\nshown",
   "Fix\n## 🔒 Acceptance (hidden)\n### Notes\n- CANARY\n## More\nshown",
   "Fix\n\nHidden Checks\n---\nCANARY\n# More\nshown",
+  "Fix\n\u001b[1m## Hidden checks\u001b[0m\n- CANARY\n## Notes\nshown",
   "Fix\n**Hidden checks:**\n- CANARY\n\nshown",
   "Fix\nHidden checks:\n**Edge cases**\n- CANARY\n\nshown",
   "Fix what is shown. Hidden check: CANARY",
@@ -118,6 +119,7 @@ test("bad input is refused", async () => {
   await expect(parseBrief({ goal: "é".repeat(600_000) })).rejects.toThrow(/1 MB/);
   await expect(parseBrief({ goal: `# Acceptance\n${"- a\n".repeat(1001)}` })).rejects.toThrow(/limit is 1000/);
   await expect(parseBrief({ goal: '{"userStories": [,]}' })).rejects.toThrow(/not valid JSON/);
+  await expect(parseBrief({ goal: "Fix\n```\n## Hidden checks\n```sh\na\n```" })).rejects.toThrow(/never closed/);
   await expect(parseBrief({ goal: "Fix", acceptance: [""] })).rejects.toThrow(/bullet is empty/);
 });
 
