@@ -32,7 +32,10 @@ export async function setStage({ cli, thinkingMs }) {
     requests.push(`${goal} ${turn.step}`);
     return { ...(typeof reply === "function" ? reply(turn) : reply), delayMs: thinkingMs };
   });
-  const config = { model: { default: "scripted", provider: "custom", base_url: model.url }, verify: { judge: false } };
+  const config = {
+    model: { default: "scripted", provider: "custom", base_url: model.url, price: { input: 0, output: 0 } },
+    verify: { judge: false },
+  };
   mkdirSync(home);
   writeFileSync(join(home, "config.yaml"), JSON.stringify(config));
 

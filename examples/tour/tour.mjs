@@ -3,7 +3,7 @@ import { styleText } from "node:util";
 import { GOAL } from "./script.mjs";
 import { setStage } from "./stage.mjs";
 
-const BULLETS = ["`npm test` passes", "Do NOT touch test/"];
+const BULLET = "`npm test` passes";
 
 const watched = process.stdout.isTTY;
 const style = (format, text) => (watched && process.stdout.hasColors() ? styleText(format, text) : text);
@@ -16,13 +16,7 @@ async function narrate(title, ...lines) {
 
 /** Kills the run once its slow command has placed the order. If it ends by itself first, resolves with how. */
 async function runUntilOrder(stage, ...flags) {
-  const { child, done } = stage.depute(
-    "run",
-    GOAL,
-    ...BULLETS.flatMap((bullet) => ["--accept", bullet]),
-    "--json",
-    ...flags,
-  );
+  const { child, done } = stage.depute("run", GOAL, "--accept", BULLET, "--json", ...flags);
   while (stage.ordersPlaced() === 0) {
     const ending = await Promise.race([done, sleep(50)]);
     if (ending) return ending;
@@ -41,7 +35,7 @@ async function play(stage) {
   );
 
   await narrate("1. Delegate", "One agent splits the work among three, which run at once.");
-  show([`depute run "${GOAL}"`, ...BULLETS.map((bullet) => `--accept '${bullet}'`)].join(" \\\n    "));
+  show(`depute run "${GOAL}" --accept '${BULLET}'`);
   let run = await runUntilOrder(stage);
   if (run.json?.code === "no_sandbox") {
     console.log("\nThe tour's commands are fixed in its script, so it goes on with --no-sandbox.\n");
