@@ -102,7 +102,7 @@ export class Command {
       const draft = this.file(`script.${process.pid}`);
       writeFileSync(draft, spec.script);
       renameSync(draft, this.file("script"));
-      await launch(this.workspace, this.folder, spec, () => this.#wake());
+      await launch(this, spec, () => this.#wake());
       if (!this.owner) throw new Error(`nothing could be written to ${this.folder}. Check for a full disk.`);
     } catch (cause) {
       if (cause instanceof DeputeError) throw cause;

@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { DeputeError, messageOf } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
-import { runSandboxed, type SandboxedRun } from "./command.ts";
+import { runSandboxed } from "./command.ts";
 import { copyTree, relocate } from "./copy-tree.ts";
 import { isAlive, processIdentity } from "./identity.ts";
 import { accessTo, isWithin } from "./policy.ts";
@@ -32,18 +32,6 @@ for _ in 1 2 3 4 5; do rm -rf -- "$@" && exit; chmod -R u+rwX -- "$@"; sleep 1; 
 
 /** What a command says when a quick copy got in its way. */
 const HINDERED = /EXDEV|cross-device|ENOSPC|No space left|EACCES|Permission denied|symlink|symbolic link/i;
-
-const LAUNCH_ATTEMPTS = 4;
-
-/** A launcher fails when a folder that it was to grant has just vanished. Its exit code is not the command's. */
-async function runLaunched(run: SandboxedRun): Promise<Ran> {
-  for (let attempt = 1; ; attempt++) {
-    const ran = await runSandboxed(run);
-    if (ran.exitCode === 0 || !/^(?:landlock-run|bwrap): .*\n$/.test(ran.output)) return ran;
-    if (attempt === LAUNCH_ATTEMPTS)
-      throw new DeputeError("host_failed", `The sandbox did not start: ${ran.output.trim()}`);
-  }
-}
 
 /** Copies that a power cut left, when no janitor could act. */
 function abandonedIn(copies: string): string[] {
@@ -106,7 +94,7 @@ async function makeCopy(original: Workspace, holder: string, kind: Kind, signal:
   const own = withScratch(original, join(holder, "s"));
   const { cwd, policy, scratch: mirror } = own;
   const runner = (workspace: Workspace, mount: Mount) => (command: string, timeoutMs: number) =>
-    runLaunched({ workspace, command, timeoutMs, signal, mount });
+    runSandboxed({ workspace, command, timeoutMs, signal, mount });
   if (kind === "overlay") {
     // The overlay is a file system of its own, and the repository may start above it.
     const workspace = { ...own, env: { ...own.env, GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" } };

@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
+import { readFileSync, rmSync } from "node:fs";
 import type { Socket } from "node:net";
+import { DeputeError } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
-import type { CommandSpec } from "./command.ts";
-import { saveGuarded } from "./guard.ts";
+import type { Command, CommandSpec } from "./command.ts";
+import { restoreGuarded, saveGuarded } from "./guard.ts";
 import { processIdentity } from "./identity.ts";
 import { isWithin } from "./policy.ts";
 import { launcherFor } from "./sandbox/index.ts";
@@ -10,8 +12,23 @@ import { findProgram, isRepositoryPath, SYSTEM_PATH } from "./sandbox/launcher.t
 import { prepareScratch } from "./workspace.ts";
 import { ENTRY, ENV_PREFIX, WRAPPER } from "./wrapper.ts";
 
-/** Starts the wrapper in `record`. Resolves once it runs the command, or has lost the claim to another. */
-export async function launch(workspace: Workspace, record: string, spec: CommandSpec, onExit: () => void) {
+const ATTEMPTS = 8;
+
+/** Starts the command's wrapper. Resolves once it runs the command, or has lost the claim to another. */
+export async function launch(command: Command, spec: CommandSpec, onExit: () => void): Promise<void> {
+  // A launcher fails when a folder that it was to grant has just vanished. The next attempt lists them afresh.
+  for (let attempt = 1; ; attempt++) {
+    if ((await startWrapper(command, spec, onExit)) !== "launcher_failed") return;
+    const complaint = readFileSync(command.file("output"), "utf8").trim();
+    restoreGuarded(command.folder);
+    if (attempt === ATTEMPTS) throw new DeputeError("host_failed", `The sandbox did not start: ${complaint}`);
+    // The claim goes last, so that no new wrapper inherits this ending.
+    for (const name of ["exit", "claim"]) rmSync(command.file(name));
+  }
+}
+
+async function startWrapper(handle: Command, spec: CommandSpec, onExit: () => void) {
+  const { workspace, folder: record } = handle;
   const { policy } = workspace;
   const { stdin, mount } = spec;
   const launcher = policy.sandbox ? await launcherFor(policy, workspace.env) : undefined;
@@ -41,16 +58,22 @@ export async function launch(workspace: Workspace, record: string, spec: Command
     stdio: ["pipe", "pipe", "ignore"],
   });
   wrapper.once("exit", onExit);
-  await new Promise((resolve, reject) => {
-    wrapper.once("error", reject).once("exit", resolve);
-    if (wrapper.pid === undefined) return;
-    wrapper.stdout.once("data", resolve);
+  const identity = wrapper.pid === undefined ? undefined : processIdentity(wrapper.pid);
+  const hasExitCode = () => handle.owner === identity && handle.end?.reason === "exited";
+  const outcome = await new Promise<"started" | "launcher_failed" | "ended">((resolve, reject) => {
+    wrapper.once("error", reject);
+    if (!identity) return;
+    wrapper.stdout.once("data", () => resolve("started"));
+    // Only the end of its output proves that the command never began: the exit can be reported first.
+    wrapper.once("close", () => resolve(hasExitCode() ? "launcher_failed" : "ended"));
+    wrapper.once("exit", () => hasExitCode() || resolve("ended"));
     // The pipe stays open: its end tells the wrapper that this process has died.
-    wrapper.stdin.on("error", () => {}).write(`${processIdentity(wrapper.pid)}\n`);
+    wrapper.stdin.on("error", () => {}).write(`${identity}\n`);
   });
   wrapper.stdout.destroy();
   (wrapper.stdin as Socket).unref();
   wrapper.unref();
+  return outcome;
 }
 
 function movedTo(copy: string, workspace: Workspace): Workspace {

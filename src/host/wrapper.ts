@@ -27,13 +27,11 @@ if [ "$stdin" = pipe ]; then exec 7<>stdin; stdin=stdin; fi
 exec 8<"$stdin"
 
 set -m
-DEPUTE_COMMAND=$PWD "$@" <&8 >&5 2>&6 4<script 5>&- 6>&- 7>&- 8<&- & job=$!
+DEPUTE_COMMAND=$PWD "$@" 3>&1 <&8 >&5 2>&6 4<script 5>&- 6>&- 7>&- 8<&- & job=$!
 exec 5>&- 6>&- 8<&-
 { sleep "$seconds"; kill -ALRM $$ || kill -KILL -$job; } 7>&- & watchers=-$!
 if [ "$lifetime" = runner ]; then { read -r; kill -TERM $$; } 7>&- & watchers="$watchers -$!"; fi
 set +m
-# In a subshell, which takes the SIGPIPE if the runner has died by now.
-(echo)
 
 while [ -z "$ending" ] && kill -0 $job; do wait $job; done
 [ -n "$ending" ] || { wait $job; ending=$?; }
@@ -55,6 +53,9 @@ kill -KILL 0
 
 /** Runs inside the sandbox: takes up the variables, then the script, which could be too long for an argument. */
 export const ENTRY = [
+  // Tells the runner that the sandbox stands. A subshell takes the SIGPIPE if the runner has died by now.
+  "(echo >&3) 2>/dev/null",
+  "exec 3>&-",
   `for __name in \${!${ENV_PREFIX}@}; do export -n $__name; export "\${__name#${ENV_PREFIX}}=\${!__name}"; done`,
   `IFS= read -rd '' __script <&4`,
   "exec 4<&-",
