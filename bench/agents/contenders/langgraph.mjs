@@ -14,8 +14,6 @@ const model = new ChatOpenAI({ model: MODEL, apiKey: API_KEY, configuration: { b
 
 async function callModel({ messages }) {
   const reply = await model.invoke([["system", INSTRUCTIONS], ...messages]);
-  // LangGraph merges messages that share an id, as the scripted model's replies do. Left empty, it is assigned.
-  reply.id = undefined;
   return { messages: [reply] };
 }
 
