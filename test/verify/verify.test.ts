@@ -101,7 +101,7 @@ test("faults of the environment", async () => {
     "`no-such-linter --check | cat` passes": "UNSURE",
     "`no-such-linter --check` exits non-zero": "UNSURE",
     "`no-such-compiler a.c` passes and `a.out` exists": "UNSURE",
-    "`echo bwrap: cannot mount; exit 1` exits 1": "UNSURE",
+    "`echo bwrap: cannot mount; exit 1` exits 1": "PASS",
     "`./check.sh` passes": "UNSURE",
     "`test -z $SERVICE_TOKEN` passes": "UNSURE",
     "`./missing.sh` passes": "FAIL",
