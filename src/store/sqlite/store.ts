@@ -120,7 +120,9 @@ class SqliteStore extends SqliteReader implements Store {
   reopen(taskIds: readonly string[], runner: RunnerInfo): Promise<void> {
     return this.db.write(() => {
       this.#enlist(runner);
-      for (const head of taskIds.flatMap((id) => this.#heads("id = ? AND phase = 'settled'", id))) {
+      for (const id of taskIds) {
+        const [head] = this.#heads("id = ? AND phase = 'settled'", id);
+        if (!head) continue;
         this.db.run("UPDATE tasks SET runner_id = ?, ended_at = NULL WHERE n = ?", runner.id, head.n);
         this.#queue(head);
         this.#post(head, { type: "task.resumed" }, false);

@@ -1,0 +1,209 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { newId } from "../../src/core/ids.ts";
+import { until } from "../support/scratch.ts";
+
+export const runner = (id, more = {}) => ({ id, process: "elsewhere", offer: null, leaseMs: 60_000, ...more });
+export const newTask = (more = {}) => ({
+  id: newId(),
+  sessionId: newId(),
+  spec: { brief: { title: "A task", text: "A task", requirements: [], fields: {} }, grants: { cwd: "/project" } },
+  ...more,
+});
+export const note = (text) => ({ type: "message.sent", cause: "steer", text });
+
+const done = { exit_reason: "completed", result: "done" };
+const lost = { code: "lease_lost" };
+const typesOf = (events) => events.map(({ type }) => type);
+
+/** What every store must do. `open()` gives an empty store, and `again()`, which connects to it a second time. */
+export function storeSuite(open) {
+  async function leased() {
+    const { store, again } = await open();
+    const id = await store.submit(newTask(), runner("a"));
+    const [{ lease }] = await store.claim("a", 1);
+    return { store, again, id, lease };
+  }
+  async function family() {
+    const parent = await leased();
+    await parent.store.spawn(parent.lease, "call", [newTask(), newTask()]);
+    const children = (await parent.store.claim("a", 9)).map(({ lease }) => lease);
+    return { ...parent, children };
+  }
+
+  describe("leases", () => {
+    test("a replaced runner can make no transition", async () => {
+      const { store, id, lease } = await leased();
+      await store.retire("a", "crashed");
+      await expect(store.append(lease, [note("orphaned")])).rejects.toMatchObject(lost);
+      await store.adopt([id], runner("b"));
+      const [claim] = await store.claim("b", 1);
+
+      await expect(store.append(lease, [note("late")])).rejects.toMatchObject(lost);
+      await expect(store.spawn(lease, "call", [newTask()])).rejects.toMatchObject(lost);
+      await expect(store.park(lease, 2, 1)).rejects.toMatchObject(lost);
+      await expect(store.settle(lease, 2, done)).rejects.toMatchObject(lost);
+      await expect(store.release(lease)).rejects.toMatchObject(lost);
+      expect(typesOf(await store.events(id, 0))).toEqual(["task.submitted", "task.recovered"]);
+      expect(await store.settle(claim.lease, 2, done)).toBe(true);
+    });
+
+    test("park and settle are refused until the holder has seen what others wrote", async () => {
+      const { store, id, lease } = await leased();
+      await store.stop([id], "interrupted", "Enough.");
+      expect([await store.park(lease, 1, 1), await store.settle(lease, 1, done)]).toEqual([false, false]);
+      expect(typesOf(await store.append(lease, [note("mine")]))).toEqual(["stop.requested", "message.sent"]);
+      expect(await store.append(lease, [])).toEqual([]);
+      expect(await store.settle(lease, 3, done)).toBe(true);
+      await store.stop([id], "interrupted", "Too late.");
+      expect(await store.outcome(id)).toEqual(done);
+    });
+
+    test("one refused write spares the others of its commit", async () => {
+      const { store, id, lease } = await leased();
+      const writes = [lease, { ...lease, epoch: 0 }, lease].map((held, n) => store.append(held, [note(`${n}`)]));
+      const results = await Promise.allSettled(writes);
+      expect(results.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
+      expect((await store.events(id, 1)).map(({ text }) => text)).toEqual(["0", "2"]);
+    });
+
+    test("a runner with tasks is not idle, and one that closes has not crashed", async () => {
+      const { store, id } = await leased();
+      expect(await store.retire("a", "idle")).toBe(false);
+      await store.retire("a", "closed");
+      expect(await store.runners()).toEqual([]);
+      expect(await store.orphans()).toMatchObject([{ id, phase: "queued", runnerId: null }]);
+      expect(await store.events(id, 1)).toEqual([]);
+    });
+
+    test("of two runners that adopt an orphan, one gets it", async () => {
+      const { store, again, id } = await leased();
+      const other = await again();
+      await store.retire("a", "crashed");
+      await Promise.all([store.adopt([id], runner("b")), other.adopt([id], runner("c"))]);
+      expect((await Promise.all([store.claim("b", 9), other.claim("c", 9)])).flat()).toHaveLength(1);
+    });
+
+    test("a silent runner expires, until it renews", async () => {
+      const { store } = await open();
+      await store.renew(runner("a", { leaseMs: 1 }));
+      await until("the lease to run out", async () => (await store.runners())[0].expired);
+      await store.renew(runner("a"));
+      expect(await store.runners()).toMatchObject([{ id: "a", expired: false }]);
+    });
+  });
+
+  describe("trees", () => {
+    test("a parent wakes with its last child, and hears of each once", async () => {
+      const { store, id, lease, children } = await family();
+      await store.park(lease, 2, 2);
+      await store.settle(children[0], 1, done);
+      await expect(store.settle(children[0], 2, done)).rejects.toMatchObject(lost);
+      expect(await store.claim("a", 9)).toEqual([]);
+      await store.settle(children[1], 1, done);
+      const [{ task, journal }] = await store.claim("a", 9);
+      expect(task.id).toBe(id);
+      expect(journal.slice(2).map(({ child }) => child)).toEqual(children.map(({ taskId }) => taskId));
+    });
+
+    test("a stop reaches every descendant once, and needs no slot", async () => {
+      const { store, id, lease } = await family();
+      await store.park(lease, 2, 2);
+      await store.stop([id], "timeout", "Slow.");
+      await store.stop([id], "timeout", "Slow.");
+      expect(await store.claim("a", 0)).toMatchObject([{ task: { id, stopping: "timeout" } }]);
+      for (const child of await store.descendants(id)) {
+        expect(await store.events(child.id, 1)).toMatchObject([{ type: "stop.requested", reason: "interrupted" }]);
+      }
+    });
+
+    test("a reopened child is owed to its parent again", async () => {
+      const { store, id, children } = await family();
+      await store.settle(children[0], 1, { exit_reason: "interrupted" });
+      await store.reopen([children[0].taskId, children[0].taskId], runner("a"));
+      expect(await store.outcome(children[0].taskId)).toBeUndefined();
+      expect(typesOf(await store.events(id, 2))).toEqual(["child.settled", "child.resumed"]);
+    });
+  });
+
+  test("one key gives one task, across connections", async () => {
+    const { store, again } = await open();
+    const stores = [store, store, await again()];
+    const ids = await Promise.all(stores.map((each) => each.submit(newTask({ key: "k" }), runner("a"))));
+    expect(new Set(ids).size).toBe(1);
+    expect(await store.list({ children: true, limit: 9 })).toHaveLength(1);
+  });
+
+  test("a detached task goes only to a runner with the same offer", async () => {
+    const { store } = await open();
+    await store.renew(runner("a", { offer: "x" }));
+    const matched = await store.submit(newTask(), { offer: "x" });
+    const unmatched = await store.submit(newTask(), { offer: "y" });
+    expect(await store.claim("a", 9)).toMatchObject([{ task: { id: matched } }]);
+    expect(await store.orphans()).toMatchObject([{ id: unmatched }]);
+  });
+
+  test("a watcher hears of another connection's write", async () => {
+    const { store, again, id } = await leased();
+    const changes = [];
+    store.watch((change) => changes.push(change));
+    await (await again()).stop([id], "interrupted", "Enough.");
+    expect(await until("the change", () => changes[0])).toEqual({
+      taskId: id,
+      rootId: id,
+      phase: "leased",
+      unseen: true,
+    });
+  });
+
+  test("after any transitions, every task can end and every result arrives once", async () => {
+    const { store } = await open();
+    const moves = fc.constantFrom("claim", "claim", "append", "spawn", "park", "settle", "release", "stop", "crash");
+    const scripts = fc.array(fc.tuple(moves, fc.nat(9)), { minLength: 10, maxLength: 30 });
+    const property = fc.asyncProperty(scripts, async (script) => {
+      const root = await store.submit(newTask(), runner("a"));
+      const held = [];
+      const leases = new Map();
+      const claim = async () => {
+        for (const { lease } of await store.claim("a", 2)) held.push(leases.set(lease.taskId, lease) && lease);
+      };
+      const letGo = async (lease, how) => {
+        const journal = await store.events(lease.taskId, 0);
+        const open = (await store.descendants(lease.taskId)).filter((t) => t.parentId === lease.taskId && !t.endedAt);
+        if (how === "release" || (how === "park" && open.length === 0)) await store.release(lease);
+        else if (open.length > 0) await store.park(lease, journal.length, open.length);
+        else await store.settle(lease, journal.length, done);
+        leases.delete(lease.taskId);
+      };
+
+      await claim();
+      for (const [move, pick] of script) {
+        const lease = held.at(-1 - (pick % Math.min(3, held.length)));
+        if (move === "claim") await claim();
+        else if (move === "stop") await store.stop([lease.taskId], "interrupted", "Enough.");
+        else if (move === "crash") {
+          await store.retire("a", "crashed");
+          await store.adopt([root], runner("a"));
+          leases.clear();
+        } else if (leases.get(lease.taskId) !== lease)
+          await expect(store.append(lease, [])).rejects.toMatchObject(lost);
+        else if (move === "append") await store.append(lease, [note("step")]);
+        else if (move === "spawn") await store.spawn(lease, newId(), [newTask(), newTask()]);
+        else await letGo(lease, move);
+      }
+      for (await claim(); leases.size > 0; await claim()) {
+        for (const lease of [...leases.values()]) await letGo(lease, "settle");
+      }
+
+      const tree = [await store.task(root), ...(await store.descendants(root))];
+      for (const { id, phase } of tree) {
+        const journal = await store.events(id, 0);
+        expect([phase, journal.at(-1).type]).toEqual(["settled", "task.settled"]);
+        expect(journal.map(({ seq }) => seq)).toEqual(journal.map((_, index) => index + 1));
+        const children = tree.filter(({ parentId }) => parentId === id).map((child) => child.id);
+        expect(journal.flatMap(({ child }) => child ?? []).sort()).toEqual(children.sort());
+      }
+    });
+    await fc.assert(property, { seed: 7, numRuns: 25 });
+  });
+}
