@@ -34,7 +34,7 @@ async function runAgent(task: TaskContext, options: AgentOptions): Promise<Endin
     if (next.type === "end") return next.ending;
     if (next.type === "nudge") await task.record(nudge(next.about));
 
-    system ??= options.systemPromptFor(task);
+    system ??= options.mask(options.systemPromptFor(task));
     await ask(task, { model: options.modelFor(state.spec), system, tools });
   }
 }

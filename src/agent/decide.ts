@@ -14,6 +14,7 @@ const NUDGES: Record<Nudge, string> = {
   cut_off: "Your reply hit the length limit. Continue from its last character, with no preamble and no repetition.",
   repeating:
     "You keep making the same calls and getting the same results. Try something different, or finish by saying what blocks you.",
+  resumed: "You have been resumed, with your tools and a fresh allowance of steps. Go on with what is left.",
   wrap_up:
     "You have used all your steps, and can call no more tools. Say what is done, what is not, and what should happen next.",
 };
@@ -34,6 +35,8 @@ export function decide(state: Readonly<TaskState>): Next {
   const { replies, nudges } = state.round;
   const { messages } = state.conversation;
   const reply = replies.at(-1);
+  // Sent as it is, a conversation that ends on the agent's own words is refused, or taken as text to complete.
+  if (!reply && messages.at(-1)?.role === "assistant") return { type: "nudge", about: "resumed" };
   if (!reply || messages.at(-1)?.role === "user") return { type: "ask" };
 
   const { maxIterations } = state.spec;

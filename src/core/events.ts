@@ -7,7 +7,7 @@ import type { Ending, ExitReason, Outcome, TaskSpec } from "./task.ts";
 export type MessageCause = "correction" | "nudge" | "steer";
 
 /** What a nudge was about. */
-export type Nudge = "empty_reply" | "cut_off" | "repeating" | "wrap_up";
+export type Nudge = "empty_reply" | "cut_off" | "repeating" | "wrap_up" | "resumed";
 
 /** A past-tense fact in a task's journal. These shapes are stored: change one only with a migration. */
 export type TaskEvent =
