@@ -84,7 +84,10 @@ function buildSchema() {
       {},
     ),
     budget: z.prefault(z.object({ tokens: z._default(natural, 0), usd: z._default(amount, 0) }), {}),
-    engine: z.prefault(z.object({ max_running: z._default(positive, 64) }), {}),
+    engine: z.prefault(
+      z.object({ max_running: z._default(positive, 64), lease_seconds: z._default(positive, 15) }),
+      {},
+    ),
     workers: z._default(z.record(text, worker), () => ({})),
     mcp_servers: z._default(z.record(text, mcpServer), () => ({})),
     store: z.prefault(z.object({ url: maybeText }), {}),

@@ -14,9 +14,6 @@ import { topLevelSpec } from "./specs.ts";
 import { taskView } from "./task-view.ts";
 import { Watches } from "./watches.ts";
 
-/** How long a frozen runner keeps its tasks. A dead one loses them at once. */
-const LEASE_MS = 15_000;
-
 /** The library's API, over one store and this process's runner. */
 export class Client implements Depute {
   readonly #setup: Setup;
@@ -34,7 +31,7 @@ export class Client implements Depute {
       store,
       crew: assembleCrew(setup),
       maxRunning: config.engine.max_running,
-      leaseMs: LEASE_MS,
+      leaseMs: config.engine.lease_seconds * 1000,
       workspaceFor: (sessionId, { grants }) => openWorkspace({ home, homes: [rootHome], sessionId, grants, env }),
       obstacleTo: (spec) => this.#obstacleTo(spec),
       onFault: (rootId, error) => this.#watches.fail(rootId, error),

@@ -9,8 +9,8 @@ import { DeputeError } from "../core/errors.ts";
 import type { Store } from "../core/store.ts";
 import { pick } from "../host/environment.ts";
 
-/** What shapes a run, in the environment: models, keys, proxies and the launcher. */
-const RELEVANT = /^(DEPUTE|OPENAI|OPENROUTER|ANTHROPIC|DELEGATION)_|_PROXY$/i;
+/** What shapes a run, in the environment: models, keys, proxies and the launcher. Not the way to the home. */
+const RELEVANT = /^(?!DEPUTE_(HOME|PROFILE)$)(DEPUTE|OPENAI|OPENROUTER|ANTHROPIC|DELEGATION)_|_PROXY$/i;
 
 /** Equal for two processes only if either would run a task just as the other would. */
 export function offerOf({ config, env, secrets }: Settings): string {

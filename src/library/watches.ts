@@ -20,6 +20,7 @@ export class Watches {
   readonly #store: Store;
   readonly #byRoot = new Map<string, Set<Watcher>>();
   #stop?: () => void;
+  #closed?: DeputeError;
 
   constructor(store: Store) {
     this.#store = store;
@@ -27,6 +28,7 @@ export class Watches {
 
   /** `matters` sees every change in the tree, and says whether it is worth waking for. */
   open(rootId: string, matters: (change: Change) => boolean): Watch {
+    if (this.#closed) throw this.#closed;
     let changed = false;
     let fault: unknown;
     let sleeper: (() => void) | undefined;
@@ -65,10 +67,8 @@ export class Watches {
   }
 
   close(): void {
-    this.fail(
-      undefined,
-      new DeputeError("closed", "depute was closed before the task ended. `resume` goes on with it."),
-    );
+    this.#closed = new DeputeError("closed", "depute was closed. `resume` goes on with any task that had not ended.");
+    this.fail(undefined, this.#closed);
     this.#halt();
   }
 
