@@ -1,5 +1,4 @@
 import { hasCode } from "../core/errors.ts";
-import type { AssistantMessage } from "../core/message.ts";
 import type { Model } from "../core/model.ts";
 import type { Mask } from "../core/secrets.ts";
 import type { Ending, TaskSpec } from "../core/task.ts";
@@ -8,6 +7,7 @@ import { type TaskContext, type TaskToolContext, WAITING, type Waiting, type Wor
 import { runOpenCalls } from "./calls.ts";
 import { isNearlyFull, makeRoom } from "./compaction.ts";
 import { decide, isWrappingUp, nudge } from "./decide.ts";
+import { mendCalls } from "./mend.ts";
 import type { Prompt } from "./prompt.ts";
 
 export interface AgentOptions {
@@ -58,23 +58,10 @@ async function ask(task: TaskContext, prompt: Prompt): Promise<void> {
         // A failed write lets go of the task, which aborts this request.
         onRetry: (cause, waitMs) => void task.record({ type: "model.retried", cause, waitMs }).catch(() => {}),
       });
-      const mended = textOnly ? { ...message, calls: [] } : withUniqueCallIds(message, state.callIds);
+      const mended = textOnly ? { ...message, calls: [] } : mendCalls(message, state.callIds);
       return await task.record({ type: "model.replied", message: mended, charge, ...(cutOff && { cutOff }) });
     } catch (error) {
       if (!hasCode(error, "context_overflow") || !(await makeRoom(task, prompt, "now"))) throw error;
     }
   }
-}
-
-/** Some servers send no ids, and some start from `call_0` in every reply. */
-function withUniqueCallIds(message: AssistantMessage, earlier: ReadonlySet<string>): AssistantMessage {
-  const used = new Set<string>();
-  const calls = message.calls.map((call) => {
-    let { id } = call;
-    // Nine letters and digits is the one shape that every provider accepts.
-    for (let n = earlier.size; !id || earlier.has(id) || used.has(id); n++) id = `c${String(n).padStart(8, "0")}`;
-    used.add(id);
-    return id === call.id ? call : { ...call, id };
-  });
-  return { ...message, calls };
 }

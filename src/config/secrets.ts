@@ -1,3 +1,5 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { VARIABLE } from "./tidy.ts";
 
 const SECRET_NAME = /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|passwd|authorization)(?:_\d+)?$/i;
@@ -12,4 +14,21 @@ export function findSecrets(value: unknown, name = ""): string[] {
   if (typeof value !== "string" || value === "" || value.search(VARIABLE) >= 0) return [];
   if (SECRET_NAME.test(name) && !PATH.test(value)) return [value.replace(/^(?:Bearer|Basic) /i, "")];
   return URL_PASSWORD.exec(value)?.slice(1) ?? [];
+}
+
+const PROJECT_ENV_FILES = [".env", ".env.local", ".env.development", ".env.production"];
+
+/** The credentials in a project's own .env files. Unlike the home's, these are not ours to refuse if malformed. */
+export function projectSecrets(folder: string): string[] {
+  return PROJECT_ENV_FILES.flatMap((name) => {
+    const path = join(folder, name);
+    try {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats?.isFile() || stats.size > 1_000_000) return [];
+      return findSecrets(process.getBuiltinModule("node:util").parseEnv(readFileSync(path, "utf8")));
+    } catch {
+      // What we cannot read, an agent cannot either.
+      return [];
+    }
+  });
 }

@@ -32,7 +32,10 @@ export class Client implements Depute {
       crew: assembleCrew(setup),
       maxRunning: config.engine.max_running,
       leaseMs: config.engine.lease_seconds * 1000,
-      workspaceFor: (sessionId, { grants }) => openWorkspace({ home, homes: [rootHome], sessionId, grants, env }),
+      workspaceFor: (sessionId, { grants }) => {
+        setup.learnSecretsOf(grants.cwd);
+        return openWorkspace({ home, homes: [rootHome], sessionId, grants, env });
+      },
       obstacleTo: (spec) => this.#obstacleTo(spec),
       onFault: (rootId, error) => this.#watches.fail(rootId, error),
     });

@@ -1,6 +1,5 @@
 import { join, resolve } from "node:path";
 import { loadSettings } from "../config/index.ts";
-import { createMask } from "../core/secrets.ts";
 import { openSqliteStore } from "../store/sqlite/store.ts";
 import { createDelegateTask } from "../tools/delegate-task.ts";
 import { patch } from "../tools/patch.ts";
@@ -11,6 +10,7 @@ import { terminal } from "../tools/terminal.ts";
 import { writeFile } from "../tools/write-file.ts";
 import type { Depute } from "./api.ts";
 import { Client } from "./client.ts";
+import { growingMask } from "./masking.ts";
 import { modelShelf } from "./model-shelf.ts";
 import type { OpenOptions } from "./options.ts";
 import type { Setup } from "./setup.ts";
@@ -26,7 +26,7 @@ export async function openDepute(options: OpenOptions = {}): Promise<Depute> {
 export async function prepare(options: OpenOptions): Promise<Setup> {
   const { home, profile, config, env = process.env, tools = [], model } = options;
   const settings = await loadSettings({ home, profile, config, env });
-  const mask = createMask(settings.secrets);
+  const { mask, learnFrom } = growingMask(settings.secrets);
   const delegateTask = createDelegateTask({
     maxConcurrent: settings.config.delegation.max_concurrent_children,
     childSpec: (parent, request) => childSpec(setup, parent, request),
@@ -35,6 +35,7 @@ export async function prepare(options: OpenOptions): Promise<Setup> {
   const setup: Setup = {
     settings,
     mask,
+    learnSecretsOf: learnFrom,
     cwd: resolve(options.cwd ?? "."),
     toolbox: new Toolbox([terminal, processTool, readFile, writeFile, patch, searchFiles, delegateTask], tools),
     modelNamed: modelShelf(settings, mask, model),

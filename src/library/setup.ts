@@ -12,5 +12,7 @@ export interface Setup {
   /** Nothing was given in code, so another process can be set up just the same. */
   readonly isFromHomeAlone: boolean;
   modelNamed(name?: string): Model;
+  /** Adds the credentials in a project's .env files to the mask. */
+  learnSecretsOf(folder: string): void;
   notify(text: string): void;
 }
