@@ -1,11 +1,14 @@
 import { DeputeError } from "../core/errors.ts";
 import type { Depute } from "../library/api.ts";
+import type { OpenOptions } from "../library/options.ts";
 
 export interface Option {
   readonly help: string;
   /** The value's name in the help. An option without one is a switch. `N` takes a whole number. */
   readonly value?: string;
   readonly short?: string;
+  /** A second long name, such as the one that Hermes uses. */
+  readonly alias?: string;
   readonly repeats?: true;
 }
 
@@ -25,6 +28,7 @@ type Arguments<Names> = { readonly [I in keyof Names]: Names[I] extends `[${stri
 
 export const GLOBAL_OPTIONS = {
   profile: { short: "p", value: "NAME", help: "Use this profile's configuration and tasks" },
+  worktree: { short: "w", help: "Give a new task a git worktree and branch of its own" },
   "no-sandbox": { help: "Let a new task run commands with your full rights" },
   yolo: { help: "The same as --no-sandbox" },
   json: { help: "Print one JSON value on stdout, and nothing else" },
@@ -34,7 +38,7 @@ export const GLOBAL_OPTIONS = {
 /** What a command is given, beside its arguments and options. */
 export interface Context {
   /** Opens the library on first use. It is closed when the command ends. */
-  open(): Promise<Depute>;
+  open(options?: Pick<OpenOptions, "onClarify">): Promise<Depute>;
   /** Prints the command's one result: `value` under `--json`, else the text. */
   show(value: unknown, text: () => string | Promise<string>): Promise<void>;
   /** A command line for the user to copy, with the profile in it. */

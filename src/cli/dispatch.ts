@@ -1,10 +1,10 @@
 import { DeputeError, messageOf } from "../core/errors.ts";
+import { plain } from "../core/text.ts";
 import type { Depute } from "../library/api.ts";
 import { type Context, usageError } from "./command.ts";
 import { exitCodeOfError } from "./exit-codes.ts";
 import { note, print, printJson } from "./output.ts";
 import { findCommand, parse, peek } from "./parse.ts";
-import { plain } from "./text.ts";
 
 /** Runs one command line, and resolves with its exit code. */
 export async function dispatch(argv: readonly string[]): Promise<number> {
@@ -35,7 +35,8 @@ export async function dispatch(argv: readonly string[]): Promise<number> {
     const onNotice = (text: string) => note(plain(text));
     return await command.run(args, options, {
       show,
-      open: () => (opened ??= import("../library/open.ts").then(({ openDepute }) => openDepute({ profile, onNotice }))),
+      open: (extra) =>
+        (opened ??= import("../library/open.ts").then(({ openDepute }) => openDepute({ ...extra, profile, onNotice }))),
       hint: (words) => `depute ${profile ? `-p ${profile} ` : ""}${words}`,
     });
   }

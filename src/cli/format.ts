@@ -1,18 +1,8 @@
 import type { Cost } from "../core/cost.ts";
 
-/** The part of an id that is shown. Every command takes it in place of the whole. */
-export const shortId = (id: string) => id.slice(0, 8);
+export { duration, shortId } from "../core/text.ts";
 
 export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
-
-export function duration(ms: number): string {
-  const seconds = Math.floor(Math.max(0, ms) / 1000);
-  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
-  if (seconds < 10) return `${(Math.floor(Math.max(0, ms) / 100) / 10).toFixed(1)}s`;
-  if (seconds < 60) return `${seconds}s`;
-  if (minutes < 60) return `${minutes}m ${seconds % 60}s`;
-  return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`;
-}
 
 /** A `+` says that some requests reported no usage. */
 export function tokens({ totalTokens: n, perModelBreakdown }: Cost): string {

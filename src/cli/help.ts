@@ -1,26 +1,31 @@
 import manifest from "../../package.json" with { type: "json" };
 import { type Command, GLOBAL_OPTIONS, type Options } from "./command.ts";
 import { columns } from "./format.ts";
-import { COMMANDS, type Row } from "./table.ts";
+import type { Row } from "./row.ts";
+import { COMMANDS, GROUPS } from "./table.ts";
 
 export const packageVersion = manifest.version;
+
+const NAME_WIDTH = Math.max(...COMMANDS.map(({ name }) => name.length));
 
 const section = (title: string, rows: readonly (readonly string[])[]) =>
   rows.length > 0 ? [`${title}:\n${columns(rows.map((row) => ["", ...row]))}`] : [];
 
 const optionRows = (options: Options) =>
-  Object.entries(options).map(([name, { short, value, help, repeats }]) => [
+  Object.entries(options).map(([name, { short, alias, value, help, repeats }]) => [
     `${short ? `-${short},` : "   "} --${name} ${value ?? ""}`,
-    repeats ? `${help} (repeats)` : help,
+    `${help}${repeats ? " (repeats)" : ""}${alias ? `. Also --${alias}` : ""}`,
   ]);
 
 export const overview = () =>
   [
     manifest.description,
     "Usage: depute COMMAND [options]",
-    ...section(
-      "Commands",
-      COMMANDS.map(({ name, summary }) => [name, summary]),
+    ...GROUPS.flatMap(({ title, rows }) =>
+      section(
+        title,
+        rows.map(({ name, summary }) => [name.padEnd(NAME_WIDTH), summary]),
+      ),
     ),
     ...section("Options", optionRows({ ...GLOBAL_OPTIONS, version: { help: "Show the version" } })),
     ...section("Example", [[`depute run "Fix the failing tests" --accept '\`npm test\` passes'`]]),

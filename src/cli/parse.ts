@@ -1,12 +1,14 @@
 import { parseArgs } from "node:util";
 import { type Command, GLOBAL_OPTIONS, type Options, usageError, type Values } from "./command.ts";
-import { COMMANDS, type Row } from "./table.ts";
+import type { Row } from "./row.ts";
+import { COMMANDS } from "./table.ts";
 
 /** Not strict, so that the messages are ours and a value may begin with a dash, as a bullet does. */
 function tokenize(args: readonly string[], options: Options) {
-  const entries = Object.entries(options).map(
-    ([name, { value, short }]) => [name, { type: value ? "string" : "boolean", ...(short && { short }) }] as const,
-  );
+  const entries = Object.entries(options).flatMap(([name, { value, short, alias }]) => {
+    const type = value ? "string" : "boolean";
+    return [[name, { type, ...(short && { short }) }] as const, ...(alias ? [[alias, { type }] as const] : [])];
+  });
   return parseArgs({ args: [...args], options: Object.fromEntries(entries), strict: false, tokens: true });
 }
 
@@ -34,26 +36,27 @@ export function parse(name: string, command: Command, argv: readonly string[]) {
   for (const token of tokens) {
     if (token.kind !== "option") continue;
     const { rawName, value } = token;
-    const option = Object.hasOwn(known, token.name) ? known[token.name] : undefined;
+    const [key = "", option] =
+      Object.entries(known).find(([long, { alias }]) => [long, alias].includes(token.name)) ?? [];
     if (!option) {
       const isText = /^[^=]*\s/.test(argv[token.index] ?? "");
       throw refuse(isText ? "Text that begins with a dash goes last, after --." : `Unknown option ${rawName}.`);
     }
     if (!option.value) {
       if (value !== undefined) throw refuse(`${rawName} takes no value.`);
-      values[token.name] = true;
+      values[key] = true;
     } else if (value === undefined || (!token.inlineValue && /^--?[a-z]\S*$/i.test(value))) {
       throw refuse(`${rawName} needs a value: ${rawName} ${option.value}.`);
     } else if (option.repeats) {
-      const earlier = values[token.name];
-      values[token.name] = Array.isArray(earlier) ? [...earlier, value] : [value];
-    } else if (token.name in values) {
+      const earlier = values[key];
+      values[key] = Array.isArray(earlier) ? [...earlier, value] : [value];
+    } else if (key in values) {
       throw refuse(`${rawName} is given twice.`);
     } else if (option.value === "N") {
       if (!/^\d{1,15}$/.test(value)) throw refuse(`${rawName} needs a whole number, not "${value}".`);
-      values[token.name] = Number(value);
+      values[key] = Number(value);
     } else {
-      values[token.name] = value;
+      values[key] = value;
     }
   }
 

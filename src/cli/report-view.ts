@@ -1,7 +1,7 @@
 import type { GradedClaim, Report, Verdict } from "../core/report.ts";
+import { oneLine } from "../core/text.ts";
 import { count } from "./format.ts";
 import { type Colour, paint } from "./output.ts";
-import { oneLine } from "./text.ts";
 
 const COLOURS: Record<Verdict, Colour> = { PASS: "green", FAIL: "red", UNSURE: "yellow" };
 

@@ -1,9 +1,9 @@
 import type { Task } from "../core/task.ts";
+import { plain } from "../core/text.ts";
 import type { Context } from "./command.ts";
 import { EXIT, exitCodeOfTask } from "./exit-codes.ts";
 import { count, duration, shortId, spend } from "./format.ts";
 import { note, paint } from "./output.ts";
-import { plain } from "./text.ts";
 
 export function stateOf({ orphaned, status, exit_reason }: Task): string {
   if (orphaned) return "orphaned";
@@ -27,6 +27,8 @@ export async function answerOf({ result, report, cost }: Task): Promise<string> 
   return answer ? `${answer.replace(GRADE_LINE, "> ")}\n\n${rendered}` : rendered;
 }
 
+export const worktreeOf = ({ worktree }: Task) => worktree && plain(`${worktree.path} (branch ${worktree.branch})`);
+
 export const canResume = (task: Task) => task.orphaned || (task.exit_reason ?? "completed") !== "completed";
 
 /** The last lines on stderr: how the task ended, and what to do next. */
@@ -43,5 +45,10 @@ export function noteEnding(task: Task, { hint }: Context): void {
   note(`${process.stderr.isTTY ? "\n" : ""}Task ${shortId(task.task_id)} ${facts.filter(Boolean).join(" · ")}`);
   if (task.error && task.status === "failed") note(plain(task.error));
   if (task.truncated) note("The answer is incomplete.");
+  if (task.worktree) {
+    const id = shortId(task.task_id);
+    note(`Worktree: ${worktreeOf(task)}`);
+    if (task.files_changed.length > 0) note(`To review: ${hint(`diff ${id}`)}. To merge: ${hint(`merge ${id}`)}`);
+  }
   if (canResume(task)) note(`To go on: ${hint(`resume ${shortId(task.task_id)}`)}`);
 }

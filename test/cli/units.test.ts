@@ -1,15 +1,17 @@
 import fc from "fast-check";
 import widthOf from "string-width";
 import { describe, expect, test } from "vitest";
+import { tail } from "../../src/cli/chat/activity.ts";
 import { command as run } from "../../src/cli/commands/run.ts";
 import { exitCodeOfTask } from "../../src/cli/exit-codes.ts";
 import { dollars } from "../../src/cli/format.ts";
 import { findCommand, parse, peek } from "../../src/cli/parse.ts";
 import { drawFrame } from "../../src/cli/progress/frame.ts";
 import { createTree } from "../../src/cli/progress/tree.ts";
+import { dollarsOf, secondsOf } from "../../src/cli/quantities.ts";
 import { foldedReport } from "../../src/cli/report-view.ts";
 import { COMMANDS } from "../../src/cli/table.ts";
-import { plain } from "../../src/cli/text.ts";
+import { plain } from "../../src/core/text.ts";
 
 describe("the command line", () => {
   const parsed = (...argv) => parse("run", run, findCommand(argv).rest);
@@ -66,6 +68,23 @@ test("plain text holds no control character but tab and newline", () => {
     { seed: 1 },
   );
   expect(plain("\x1b[31mżółw\x1b[0m\t👩‍💻\r\n")).toBe("żółw\t👩‍💻\n");
+});
+
+test("durations and amounts are read as people type them, or refused", () => {
+  const seconds = (text) => secondsOf("--timeout", text);
+  expect(["90", "90s", "1.5m", "1m30s", "1 min 30 sec", "90000ms", ".025H"].map(seconds)).toEqual(Array(7).fill(90));
+  for (const text of ["", "s", "-5", "1m30", "5 parsecs", "1e3", "1,5s"]) expect(() => seconds(text)).toThrow(/90s/);
+  expect(dollarsOf("--budget-usd", "$0.50")).toBe(0.5);
+  expect(() => dollarsOf("--budget-usd", "0,50")).toThrow(/0\.50/);
+});
+
+test("a streamed reply never outgrows its rows", () => {
+  const text = fc.string({ unit: fc.constantFrom(..."aaaa 漢字\t\n\x1b"), size: "large" });
+  const height = (lines) => lines.reduce((sum, line) => sum + Math.max(1, Math.ceil(widthOf(line) / 20)), 0);
+  fc.assert(
+    fc.property(text, fc.nat(6), (draft, rows) => height(tail(draft, { columns: 20, rows })) <= rows),
+    { seed: 1 },
+  );
 });
 
 test("only what is free shows as $0", () => {

@@ -1,7 +1,7 @@
 import type { Cost } from "../../core/cost.ts";
+import { oneLine } from "../../core/text.ts";
 import { defineCommand } from "../command.ts";
 import { columns, count, dollars } from "../format.ts";
-import { oneLine } from "../text.ts";
 
 function tableOf({ perModelBreakdown: models, ...total }: Cost): string {
   if (models.length === 0) return "No model has been called.";

@@ -1,9 +1,9 @@
 import type { Task } from "../../core/task.ts";
+import { oneLine } from "../../core/text.ts";
 import { defineCommand } from "../command.ts";
 import { columns, dollars, duration, shortId, tokens } from "../format.ts";
 import { note } from "../output.ts";
 import { stateOf } from "../task-view.ts";
-import { oneLine } from "../text.ts";
 
 const HEADINGS = ["ID", "STATUS", "GRADE", "AGE", "TOKENS", "COST", "TITLE"];
 

@@ -3,7 +3,7 @@ import { defineCommand } from "../command.ts";
 import { shortId } from "../format.ts";
 import { note, print, printJson } from "../output.ts";
 import { trapSignals } from "../signals.ts";
-import { transcribe } from "../transcript.ts";
+import { showEvent } from "../transcript.ts";
 
 export const command = defineCommand({
   arguments: ["ID"],
@@ -28,7 +28,7 @@ export const command = defineCommand({
     const events: TreeEvent[] = [];
     for await (const event of task.events({ follow, children: all, signal: left.signal })) {
       if (json) events.push(event);
-      else print(transcribe(event, all));
+      else print(showEvent(event, all));
     }
     if (json) printJson(events);
     return exitCode;

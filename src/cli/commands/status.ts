@@ -1,8 +1,8 @@
 import type { Task } from "../../core/task.ts";
+import { oneLine } from "../../core/text.ts";
 import { defineCommand } from "../command.ts";
 import { columns, shortId, spend } from "../format.ts";
-import { answerOf, canResume, stateOf, timeTaken } from "../task-view.ts";
-import { oneLine } from "../text.ts";
+import { answerOf, canResume, stateOf, timeTaken, worktreeOf } from "../task-view.ts";
 
 const MOST_NAMED = 10;
 
@@ -16,6 +16,8 @@ function factsOf(task: Task, resume: string): string {
     Status: stateOf(task),
     Error: task.error,
     Folder: task.cwd,
+    Worktree: worktreeOf(task),
+    Session: task.session_id,
     Parent: task.parent_task_id,
     Children: some(task.children.map(shortId)),
     Created: task.created_at,

@@ -1,6 +1,6 @@
 import type { ToolCall } from "../../core/message.ts";
+import { oneLine } from "../../core/text.ts";
 import { count } from "../format.ts";
-import { oneLine } from "../text.ts";
 
 /** The arguments that say most about a call, best first. */
 const TELLING = ["command", "pattern", "path", "goal", "query", "action"];

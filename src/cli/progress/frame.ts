@@ -1,10 +1,10 @@
 import truncate from "cli-truncate";
 import widthOf from "string-width";
 import { totalCost } from "../../core/cost.ts";
+import { oneLine } from "../../core/text.ts";
 import { EXIT, exitCodeOfTask } from "../exit-codes.ts";
 import { count, dollars, duration, spend, tokens } from "../format.ts";
 import { paint } from "../output.ts";
-import { oneLine } from "../text.ts";
 import { describeCall } from "./calls.ts";
 import type { Agent } from "./tree.ts";
 
@@ -30,9 +30,9 @@ const BY_EXIT_CODE: Record<number, State> = {
 const stateOf = ({ ended }: Agent): State =>
   ended ? (BY_EXIT_CODE[exitCodeOfTask(ended.outcome)] ?? "failed") : "running";
 
-const withDescendants = (agent: Agent): Agent[] => [agent, ...agent.children.flatMap(withDescendants)];
+export const withDescendants = (agent: Agent): Agent[] => [agent, ...agent.children.flatMap(withDescendants)];
 
-function stepOf({ ended, children, calls, phase }: Agent): string {
+export function stepOf({ ended, children, calls, phase }: Agent): string {
   if (ended) {
     const { exit_reason, report, error } = ended.outcome;
     return exit_reason === "completed" ? (report?.confidence ?? "done") : oneLine(error ?? exit_reason);

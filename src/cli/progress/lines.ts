@@ -1,7 +1,7 @@
+import { oneLine } from "../../core/text.ts";
 import type { TreeEvent } from "../../library/api.ts";
 import { duration, shortId } from "../format.ts";
 import { divertNotes } from "../output.ts";
-import { oneLine } from "../text.ts";
 import { describeCall } from "./calls.ts";
 import type { Display } from "./show.ts";
 
@@ -18,6 +18,8 @@ function linesOf(event: TreeEvent, isRoot: boolean): string[] {
       return ["resumed"];
     case "model.replied":
       return isRoot ? event.message.calls.map(describeCall) : [];
+    case "script.called":
+      return isRoot ? [`  ${describeCall(event.call)}`] : [];
     case "model.retried":
       return [`retrying in ${duration(event.waitMs)}: ${oneLine(event.cause, 200)}`];
     case "work.graded":
@@ -28,6 +30,7 @@ function linesOf(event: TreeEvent, isRoot: boolean): string[] {
           .map(({ text }) => `  FAIL ${oneLine(text)}`),
       ];
     case "message.sent":
+      if (event.cause === "children") return ["background results delivered"];
       return event.cause === "nudge" ? [] : [`${event.cause} sent`];
     case "task.settled": {
       const { exit_reason, error } = event.outcome;

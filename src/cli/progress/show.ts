@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
+import { plain } from "../../core/text.ts";
 import type { TaskHandle, TreeEvent } from "../../library/api.ts";
 import { note } from "../output.ts";
-import { plain } from "../text.ts";
 import { plainLines } from "./lines.ts";
 
 export interface Display {

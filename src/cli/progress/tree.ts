@@ -1,12 +1,13 @@
 import { costOfCharge, type ModelCost, sumByModel } from "../../core/cost.ts";
 import type { ToolCall } from "../../core/message.ts";
 import type { Outcome } from "../../core/task.ts";
+import { oneLine } from "../../core/text.ts";
 import type { TreeEvent } from "../../library/api.ts";
 import { count } from "../format.ts";
-import { oneLine } from "../text.ts";
 
 /** What the live tree knows of one task. */
 export interface Agent {
+  readonly id: string;
   title: string;
   /** What it is doing when no call is open. */
   phase: string;
@@ -26,6 +27,7 @@ export function createTree(rootIds: readonly string[]) {
 
   function agentOf(id: string): Agent {
     const agent = agents.get(id) ?? {
+      id,
       title: "",
       phase: "starting",
       calls: [],
@@ -69,6 +71,7 @@ export function createTree(rootIds: readonly string[]) {
         agent.phase = "checking the result";
         break;
       case "message.sent":
+        agent.phase = "thinking";
         if (event.cause === "correction") agent.phase = `sent back (${count(++agent.corrections, "correction")})`;
         break;
       case "stop.requested":
@@ -81,5 +84,5 @@ export function createTree(rootIds: readonly string[]) {
     }
   }
 
-  return { roots: rootIds.map(agentOf), add };
+  return { roots: rootIds.map(agentOf), agentOf, add };
 }
