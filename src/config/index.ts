@@ -1,6 +1,7 @@
 export { writeEnvValue } from "./env-file.ts";
 export { resolveModel } from "./model.ts";
 export { type Config, type ConfigInput, configSchema } from "./schema.ts";
+export { findSearchService, type SearchService, serviceUrl } from "./services.ts";
 export { loadSettings, profileHome, type Settings, type SettingsOptions } from "./settings.ts";
-export { readTextFile } from "./text-file.ts";
+export { readHomeFile, readTextFile } from "./text-file.ts";
 export { requireToolsets, resolveToolsets, TOOLSETS } from "./toolsets.ts";

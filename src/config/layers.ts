@@ -25,6 +25,7 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   if (issue.code === "invalid_type") return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}.`;
   if (issue.code === "too_small") return `must be at least ${issue.minimum}.`;
   if (issue.code === "too_big") return `must be at most ${issue.maximum}.`;
+  if (issue.code === "invalid_value") return `must be one of ${issue.values.join(", ")}.`;
   if (issue.path.at(-1) === "type") return "must be acp, command, gateway or bridge.";
   return "must be true, false or a name.";
 }

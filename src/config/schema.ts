@@ -49,6 +49,7 @@ function buildSchema() {
       timeout: z.optional(amount),
     }),
   );
+  const webhook = z.lazy(() => z.object({ url: text, format: z.optional(z.enum(["slack", "discord", "json"])) }));
 
   return z.object({
     model: z.prefault(model, {}),
@@ -74,6 +75,21 @@ function buildSchema() {
       {},
     ),
     terminal: z.prefault(z.object({ sandbox: on, network: on, writable: names, env_passthrough: names }), {}),
+    web: z.prefault(
+      z.object({
+        backend: maybeText,
+        search_backend: maybeText,
+        base_url: maybeText,
+        api_key: maybeText,
+        allowed_hosts: names,
+      }),
+      {},
+    ),
+    memory: z.prefault(
+      z.object({ memory_char_limit: z._default(natural, 2200), user_char_limit: z._default(natural, 1375) }),
+      {},
+    ),
+    messaging: z.prefault(z.object({ targets: z._default(z.record(text, webhook), () => ({})) }), {}),
     worktree: z.prefault(z.object({ setup: maybeText }), {}),
     verify: z.prefault(
       z.object({

@@ -2,7 +2,8 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { VARIABLE } from "./tidy.ts";
 
-const SECRET_NAME = /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|passwd|authorization)(?:_\d+)?$/i;
+const SECRET_NAME =
+  /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|passwd|authorization|webhook(?:_url)?)(?:_\d+)?$/i;
 const URL_PASSWORD = /^[a-z][\w+]*:\/\/[^:/@\s]*:([^/\s]+)@/i;
 const PATH = /^(?:~|\.{0,2})\/[\w./-]*\.[\w/-]*$/;
 
@@ -14,6 +15,12 @@ export function findSecrets(value: unknown, name = ""): string[] {
   if (typeof value !== "string" || value === "" || value.search(VARIABLE) >= 0) return [];
   if (SECRET_NAME.test(name) && !PATH.test(value)) return [value.replace(/^(?:Bearer|Basic) /i, "")];
   return URL_PASSWORD.exec(value)?.slice(1) ?? [];
+}
+
+/** A webhook's URL is its credential, and so is any long token in its path or query. */
+export function webhookSecrets(url: string): string[] {
+  if (url.search(VARIABLE) >= 0) return [];
+  return [url, ...(url.replace(/^\w+:\/\/[^/]*/, "").match(/[\w-]{20,}/g) ?? [])];
 }
 
 const PROJECT_ENV_FILES = [".env", ".env.local", ".env.development", ".env.production"];

@@ -4,7 +4,7 @@ import { DeputeError } from "../core/errors.ts";
 import { type Env, readEnvFile } from "./env-file.ts";
 import { combineLayers, type Layer } from "./layers.ts";
 import type { Config, ConfigInput } from "./schema.ts";
-import { findSecrets } from "./secrets.ts";
+import { findSecrets, webhookSecrets } from "./secrets.ts";
 import { readHomeFile } from "./text-file.ts";
 
 export interface SettingsOptions {
@@ -81,6 +81,8 @@ export async function loadSettings(options: SettingsOptions): Promise<Settings> 
     const name = "token_env" in entry ? entry.token_env : "api_key_env" in entry ? entry.api_key_env : undefined;
     return (name && env[name]) || [];
   });
-  const secrets = [...new Set([...findSecrets([stored, env, config, layers.map(({ data }) => data)]), ...named])];
+  const webhooks = Object.values(config.messaging.targets).flatMap(({ url }) => webhookSecrets(url));
+  const found = findSecrets([stored, env, config, layers.map(({ data }) => data)]);
+  const secrets = [...new Set([...found, ...named, ...webhooks])];
   return { home, rootHome, profile, config, env, secrets };
 }

@@ -31,6 +31,10 @@ function fromHermes(value: unknown, path: Path): unknown {
       api_key_env: rest.api_key_env || key_env,
     };
   }
+  if (path.length === 3 && key.startsWith("messaging.targets.") && typeof value === "string") return { url: value };
+  if (key === "delegation" && isMapping(value) && toBoolean(value.orchestrator_enabled) === false) {
+    return { ...value, max_spawn_depth: 1 };
+  }
   if (key === "worktree" && typeof value === "boolean") return undefined;
   if (key.endsWith(".reasoning_effort") && value === false) return "none";
   if (key === "agent.max_turns" && /^(?:0|-1|none|unlimited|inf|infinity)$/i.test(String(value))) {

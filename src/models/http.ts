@@ -1,6 +1,7 @@
 import type { ClientRequest } from "node:http";
 import type { Readable } from "node:stream";
 import { hasCode } from "../core/errors.ts";
+import { proxyFor } from "../core/proxy.ts";
 import { Failure, type Headers } from "./failure.ts";
 import type { Attempt } from "./wire.ts";
 
@@ -20,12 +21,10 @@ export type Post = (
 ) => Promise<HttpResponse>;
 
 const CONNECT_MS = 10_000;
-const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
 
 export function postTo(url: URL, env: Env): Post {
-  const proxy = url.protocol === "https:" ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
-  if (!proxy || LOOPBACK.test(url.hostname)) return direct(url);
-  return proxied(url, proxy.includes("://") ? proxy : `http://${proxy}`, env.no_proxy || env.NO_PROXY || "");
+  const proxy = proxyFor(url, env);
+  return proxy ? proxied(url, proxy) : direct(url);
 }
 
 const lengthOf = (body: readonly Buffer[]) => String(body.reduce((sum, piece) => sum + piece.length, 0));
@@ -77,12 +76,12 @@ function limitConnecting(request: ClientRequest): void {
   });
 }
 
-function proxied(url: URL, proxy: string, noProxy: string): Post {
+function proxied(url: URL, proxy: string): Post {
   let dispatcher: import("undici").Dispatcher | undefined;
   return async (headers, body, attempt) => {
-    const { EnvHttpProxyAgent, request } = await import("undici");
+    const { ProxyAgent, request } = await import("undici");
     // Many proxies allow CONNECT to port 443 only, so plain HTTP is forwarded instead.
-    dispatcher ??= new EnvHttpProxyAgent({ httpProxy: proxy, httpsProxy: proxy, noProxy, proxyTunnel: false });
+    dispatcher ??= new ProxyAgent({ uri: proxy, proxyTunnel: false });
     const cancel = new AbortController();
     attempt.onCancel(() => cancel.abort());
     const response = await request(url, {

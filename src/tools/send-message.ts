@@ -1,0 +1,67 @@
+import { type Config, type Settings, serviceUrl } from "../config/index.ts";
+import { DeputeError, messageOf } from "../core/errors.ts";
+import * as z from "../core/schema.ts";
+import { defineTool } from "./define.ts";
+import { interruptionOf } from "./interruption.ts";
+
+type Format = NonNullable<Config["messaging"]["targets"][string]["format"]>;
+
+/** In neither service can a message notify anyone: Slack's mentions need a `<`, and Discord's need allowing. */
+const FORMATS: Record<Format, { readonly maxChars: number; body(text: string): unknown }> = {
+  slack: {
+    maxChars: 40_000,
+    body: (text) => ({
+      text: text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"),
+      link_names: false,
+    }),
+  },
+  discord: { maxChars: 2000, body: (content) => ({ content, allowed_mentions: { parse: [] } }) },
+  json: { maxChars: 100_000, body: (text) => ({ text }) },
+};
+
+export function formatFor({ hostname, pathname }: URL): Format {
+  const isDiscord = /(?:^|\.)discord(?:app)?\.com$/.test(hostname);
+  if (isDiscord) return pathname.endsWith("/slack") ? "slack" : "discord";
+  return /^hooks\.slack(?:-gov)?\.com$/.test(hostname) ? "slack" : "json";
+}
+
+const invalid = (message: string) => new DeputeError("invalid_input", message);
+
+export function createSendMessage({ config, env }: Settings) {
+  const targets = new Map(Object.entries(config.messaging.targets));
+  const names = [...targets.keys()];
+  return defineTool({
+    name: "send_message",
+    toolset: "messaging",
+    description: `Post a message, when the user asked for that. It cannot be taken back. Targets: ${names.join(", ")}.`,
+    input: z.object({
+      action: z.optional(z.enum(["send", "list"])),
+      target: z.optional(z.string()),
+      message: z.optional(z.string()),
+    }),
+    async run({ action, target = names.length === 1 ? names[0] : undefined, message }, context) {
+      if (action === "list") return { targets: names };
+      const webhook = targets.get(target ?? "");
+      if (!webhook) throw invalid(`Set target to one of: ${names.join(", ")}.`);
+      if (!message?.trim()) throw invalid("There is nothing to send. Give a message.");
+
+      const url = serviceUrl(webhook.url, `messaging.targets.${target}.url`);
+      const format = webhook.format ?? formatFor(url);
+      const { maxChars, body } = FORMATS[format];
+      const text = context.mask(message);
+      if (text.length > maxChars) throw invalid(`${target} takes ${maxChars} characters at most. Shorten or split it.`);
+      // Otherwise Discord reports success before it has saved the message.
+      if (format === "discord") url.searchParams.set("wait", "true");
+
+      const { webRequest } = await import("../host/web-request.ts");
+      const request = { json: body(text), env, signal: interruptionOf(context) };
+      const { ok, status } = await webRequest(url, request).catch((error) => {
+        throw new DeputeError("host_failed", `${messageOf(error)} It is not known whether the message arrived.`);
+      });
+      if (ok) return { success: true, target };
+      // The body stays unquoted, since servers repeat the URL in it.
+      const advice = status === 429 || status >= 500 ? "Try again later." : "The user should check its URL and format.";
+      throw new DeputeError("host_failed", `${target} answered HTTP ${status}. ${advice}`);
+    },
+  });
+}
