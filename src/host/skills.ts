@@ -46,7 +46,8 @@ export function loadSkills(names: readonly string[], { cwd, home, policy }: Skil
       const matches = scanned[index].filter((entry) => entry.names.includes(normal(name)));
       if (matches.length > 0) return only(name, matches);
     }
-    const known = [...new Set(scanned.flat().map(({ id }) => id))];
+    const labels = scanned.flat().map(({ id, skill }) => (typeof skill === "string" ? `${id} (unreadable)` : id));
+    const known = [...new Set(labels)];
     const more = known.length > NAMES_SHOWN ? ` and ${known.length - NAMES_SHOWN} more` : "";
     const next = known.length
       ? `Choose from: ${known.slice(0, NAMES_SHOWN).join(", ")}${more}.`

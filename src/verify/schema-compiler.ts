@@ -1,9 +1,9 @@
-import type { Ajv, Options, SchemaObject, ValidateFunction } from "ajv";
+import { Ajv, type Options, type SchemaObject, type ValidateFunction } from "ajv";
 import formats from "ajv-formats";
 
 type Engine = new (options: Options) => Ajv;
 
-const draft7 = async (): Promise<Engine> => (await import("ajv")).Ajv;
+const draft7 = async (): Promise<Engine> => Ajv;
 
 /** Draft 7 only adds to draft 6, so one engine serves both. */
 const ENGINES = {
