@@ -40,14 +40,18 @@ function copyLink(path: string, { root, mirror, inPlace }: TreeCopy): void {
   fs.symlinkSync(inPlace ? written : redirected, mirror + path);
 }
 
-function copyFile(path: string, { root, mirror, inPlace }: TreeCopy): void {
+const copyFile = (path: string, { root, mirror, inPlace }: TreeCopy): void =>
+  copyFileTo(path, mirror + path, inPlace ? undefined : (text) => relocate(text, root, mirror + root));
+
+/** `redirect` rewrites the files in which an installer wrote an absolute path. */
+export function copyFileTo(path: string, target: string, redirect?: (text: string) => string): void {
   const { size, mode, atimeMs, mtimeMs } = fs.lstatSync(path);
-  const bytes = !inPlace && size < LARGEST_SCRIPT && HOLDS_PATHS.test(path) ? fs.readFileSync(path) : undefined;
-  if (bytes && !bytes.includes(0))
-    fs.writeFileSync(mirror + path, relocate(bytes.toString(), root, mirror + root), { mode, flag: "wx" });
-  else fs.copyFileSync(path, mirror + path, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
+  const bytes = redirect && size < LARGEST_SCRIPT && HOLDS_PATHS.test(path) ? fs.readFileSync(path) : undefined;
+  if (redirect && bytes && !bytes.includes(0))
+    fs.writeFileSync(target, redirect(bytes.toString()), { mode, flag: "wx" });
+  else fs.copyFileSync(path, target, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
   // Build tools decide by modification time.
-  fs.utimesSync(mirror + path, atimeMs / 1000, mtimeMs / 1000);
+  fs.utimesSync(target, atimeMs / 1000, mtimeMs / 1000);
 }
 
 /** Git reads old objects from the original and writes new ones to the copy. */

@@ -14,7 +14,7 @@ export interface GitOptions {
   readonly maxBytes?: number;
 }
 
-const NO_PROGRAMS = {
+export const NO_PROGRAMS = {
   "core.hooksPath": "/dev/null",
   "core.fsmonitor": "false",
   "core.alternateRefsCommand": "true",
@@ -53,10 +53,19 @@ export async function git(args: readonly string[], options: GitOptions): Promise
 
 /** Like `git`, for when a non-zero exit is an answer. */
 export async function tryGit([command = "", ...args]: readonly string[], options: GitOptions): Promise<Captured> {
-  const drivers = options.privateDir ? {} : await disabledDrivers(options);
+  const drivers = options.privateDir || REFS_ONLY.includes(command) ? {} : await disabledDrivers(options);
   const config = { ...options.config, ...NO_PROGRAMS, ...drivers };
   return run([command, ...(SAFE_FLAGS[command] ?? []), ...args], { ...options, config });
 }
+
+/** The output as text, without its last newline. `undefined` if git says no. */
+export async function askGit(args: readonly string[], options: GitOptions): Promise<string | undefined> {
+  const { code, stdout } = await tryGit(args, options);
+  return code === 0 ? stdout.toString().replace(/\n$/, "") : undefined;
+}
+
+/** These read no file's content, so no driver can run. */
+const REFS_ONLY = ["rev-parse", "merge-base", "rev-list", "for-each-ref", "check-ref-format", "config", "var"];
 
 /** Drivers have names of their author's choosing, so each has to be found before it can be switched off. */
 async function disabledDrivers({ cwd, env }: GitOptions): Promise<Record<string, string>> {

@@ -33,8 +33,9 @@ export function denial(policy: Policy, realPath: string): string {
   if (accessTo(policy, realPath) === "none") {
     return `The sandbox hides ${realPath}, which may hold secrets. Only the user can allow it, with --no-sandbox.`;
   }
-  if (longestMatch(policy.readOnly, realPath) > longestMatch(policy.writable, realPath)) {
-    return `The sandbox keeps ${realPath} read-only, because git runs what it names. Only the user can allow it, with --no-sandbox.`;
+  const kept = longestMatch(policy.readOnly, realPath);
+  if (kept > longestMatch(policy.writable, realPath)) {
+    return `The sandbox keeps ${realPath} read-only${whyReadOnly(realPath.slice(0, kept))}`;
   }
   const temp = isWithin("/tmp", realPath) && policy.writable.find((path) => /\/scratch\/[^/]+\/tmp$/.test(path));
   return (
@@ -42,6 +43,17 @@ export function denial(policy: Policy, realPath: string): string {
     `The sandbox does not allow writing to ${realPath}. Work in the task's folder, or ask the user to grant it ` +
     `with --writable ${realPath.slice(0, realPath.lastIndexOf("/")) || "/"} or terminal.writable in config.yaml.`
   );
+}
+
+function whyReadOnly(rule: string): string {
+  if (/\/(\.git|hooks|config|config\.worktree|commondir|gitdir)$/.test(rule)) {
+    return ", because git runs what it names. Only the user can allow it, with --no-sandbox.";
+  }
+  if (rule.endsWith("/worktrees")) {
+    return ": it lies in a worktree, outside your folder. To take up a child's work, git merge its branch.";
+  }
+  if (/\/transcripts\/[^/]+$/.test(rule)) return ": it is a child's transcript. To tell the child something, steer it.";
+  return ": it is there for reference. Make your changes in the task's own folder.";
 }
 
 function longestMatch(folders: readonly string[], path: string): number {

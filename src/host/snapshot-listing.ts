@@ -8,6 +8,8 @@ export type RawPath = string;
 export const toRaw = (path: string): RawPath => Buffer.from(path).toString("latin1");
 export const fromRaw = (path: RawPath): string => Buffer.from(path, "latin1").toString();
 export const splitRaw = (output: Buffer): RawPath[] => output.toString("latin1").split("\0").slice(0, -1);
+export const joinRaw = (rows: readonly RawPath[]): Buffer =>
+  Buffer.from(rows.map((row) => `${row}\0`).join(""), "latin1");
 
 const GENERATED = [
   ...["node_modules", ".venv/", "__pycache__/", "*.pyc", "*.egg-info/", ".tox/", ".nox/", ".hypothesis/"],
@@ -15,7 +17,8 @@ const GENERATED = [
   ...[".DS_Store", ".depute-*.tmp"],
 ];
 const VIRTUALENV_PARTS = ["bin/", "lib/", "lib64", "include/", "share/", "etc/", "pyvenv.cfg", ".gitignore"];
-const LIST = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", ...GENERATED.map((p) => `-x${p}`)];
+export const SKIP_GENERATED = GENERATED.map((pattern) => `-x${pattern}`);
+const LIST = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", ...SKIP_GENERATED];
 
 /** What git tracks or would track under `folder`, and the same for each repository inside it. */
 export async function listFiles(
@@ -27,7 +30,7 @@ export async function listFiles(
   const tracked: RawPath[] = [];
   const untracked: RawPath[] = [];
   const repositories = new Set<RawPath>();
-  for (const row of splitRaw(await askGit(folder, privateDir))) {
+  for (const row of splitRaw(await listWithGit(folder, privateDir))) {
     const isUntracked = row.startsWith("? ");
     const path = prefix + row.slice(isUntracked ? 2 : row.indexOf("\t") + 1);
     if (isHidden(path)) continue;
@@ -44,13 +47,13 @@ export async function listFiles(
 }
 
 /** A submodule's path comes from an index that a worker can write, so it may lead anywhere. */
-const isWithinReach = (folder: string, inner: string): boolean =>
+export const isWithinReach = (folder: string, inner: string): boolean =>
   inner.startsWith(`${folder}/`) &&
   existsSync(inner) &&
   realpathSync(inner) === inner &&
   lstatSync(inner).isDirectory();
 
-async function askGit(cwd: string, privateDir: string): Promise<Buffer> {
+async function listWithGit(cwd: string, privateDir: string): Promise<Buffer> {
   const root = repositoryAround(cwd);
   if (root) {
     const options = { cwd, env: { GIT_WORK_TREE: root } };
@@ -70,7 +73,7 @@ function repositoryAround(folder: string): string | undefined {
 }
 
 /** Virtualenvs and build caches go by any name, but each holds a file that marks it. */
-function withoutGenerated(paths: RawPath[]): RawPath[] {
+export function withoutGenerated(paths: RawPath[]): RawPath[] {
   const prefixes = paths.flatMap((path) => {
     if (path.endsWith("/CACHEDIR.TAG")) return [`${dirname(path)}/`];
     return path.endsWith("/pyvenv.cfg") ? VIRTUALENV_PARTS.map((part) => `${dirname(path)}/${part}`) : [];

@@ -6,7 +6,7 @@ import { hasCode } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { git } from "./git.ts";
 import { isWithin } from "./policy.ts";
-import { listFiles, type RawPath, splitRaw, toRaw } from "./snapshot-listing.ts";
+import { joinRaw, listFiles, type RawPath, splitRaw, toRaw } from "./snapshot-listing.ts";
 
 const LARGEST_COPY = 8 * 1024 * 1024;
 const ATTEMPTS = 4;
@@ -75,7 +75,7 @@ async function createStore(draft: string, store: string): Promise<void> {
 }
 
 /** Keeps the index's time, by which git tells the files that may have changed within the same clock tick. */
-async function copyIndex(from: string, to: string): Promise<number | undefined> {
+export async function copyIndex(from: string, to: string): Promise<number | undefined> {
   if (!existsSync(from)) return undefined;
   const { mtime } = await stat(from);
   await copyFile(from, to);
@@ -107,12 +107,11 @@ async function writeTree(workspace: Workspace, index: string, indexedAt: number 
     if (file) toCopy.push(path);
   }
 
-  const joined = (rows: string[]) => Buffer.from(rows.map((row) => `${row}\0`).join(""), "latin1");
-  if (entries.length > 0) await git(["update-index", "-z", "--index-info"], { ...options, input: joined(entries) });
+  if (entries.length > 0) await git(["update-index", "-z", "--index-info"], { ...options, input: joinRaw(entries) });
   // The first snapshot goes into one pack, which is far quicker than a file for each object.
   const config = indexedAt === undefined ? { ...CONFIG, "core.bigFileThreshold": "1" } : CONFIG;
   const update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-  await git(update, { ...options, config, input: joined(toCopy) });
+  await git(update, { ...options, config, input: joinRaw(toCopy) });
   return (await git(["write-tree"], options)).toString().trim();
 }
 

@@ -6,7 +6,7 @@ import { DeputeError } from "../core/errors.ts";
 import type { Grants, Policy, Workspace } from "../core/workspace.ts";
 import { allowListed, cacheVariables, type Env, pick, UNATTENDED } from "./environment.ts";
 import { resolveLinks } from "./paths.ts";
-import { isWithin } from "./policy.ts";
+import { accessTo, isWithin } from "./policy.ts";
 import { repositoryPaths } from "./repository.ts";
 
 const USER_SECRETS = `.depute .hermes .ssh .aws .azure .gnupg .kube .docker .netrc .git-credentials .pypirc .pgpass
@@ -94,14 +94,19 @@ export function openWorkspace({ home: given, homes, sessionId, grants, env: runn
 
   function buildPolicy(): Policy {
     const user = userHome(grants.env);
-    const git = repositoryPaths(grants.cwd, user);
-    return {
+    const git = existsSync(grants.cwd) ? repositoryPaths(grants.cwd, user) : { writable: [], readOnly: [] };
+    const base: Policy = {
       sandbox: grants.sandbox,
       network: grants.network,
       writable: [grants.cwd, scratch, tempFolder({ scratch }), cache, ...git.writable, ...grants.writable],
       readOnly: git.readOnly,
       hidden: [home, ...homes.map(realHome), ...secretsOf(user), ...grants.hidden],
     };
+    // Leave to read takes away no leave to write, and opens nothing that is hidden by name.
+    const readable = [`${home}/transcripts/${sessionId}`, `${home}/worktrees`, ...(grants.readable ?? [])].filter(
+      (path) => accessTo(base, path) !== "write" && !base.hidden.includes(path),
+    );
+    return { ...base, readOnly: [...base.readOnly, ...readable] };
   }
 
   return {
@@ -112,8 +117,11 @@ export function openWorkspace({ home: given, homes, sessionId, grants, env: runn
       return `${home}/snapshots/${basename(grants.cwd).slice(0, 40)}-${fnv1a(grants.cwd)}`;
     },
     get policy() {
-      policy ??= buildPolicy();
-      return policy;
+      if (policy) return policy;
+      const built = buildPolicy();
+      // A worktree that is yet to be made does not show which repository it commits to.
+      if (existsSync(grants.cwd)) policy = built;
+      return built;
     },
     get env() {
       env ??= {
@@ -153,7 +161,7 @@ function remembered<Value>(compute: (key: string) => Value): (key: string) => Va
 
 const realHome = remembered((home) => resolveLinks(resolve(home)));
 
-const userHome = (env: Env) => realHome(env.HOME || homedir());
+export const userHome = (env: Env) => realHome(env.HOME || homedir());
 
 const secretsOf = remembered((user) => {
   const registries = REGISTRY_SETTINGS.map((name) => join(user, name)).filter(holdsLogin);
@@ -175,7 +183,7 @@ function freshFolder(home: string): string {
 }
 
 /** Spares loading node:crypto just to name a folder. */
-function fnv1a(text: string): string {
+export function fnv1a(text: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
   return hash.toString(36);

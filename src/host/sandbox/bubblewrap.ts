@@ -47,7 +47,12 @@ function argumentsFor(workspace: Workspace, mount?: Mount): string[] {
 /** The agent's own /tmp. Folders of the real one that hold its project or its programs stay in view. */
 function privateTemp(workspace: Workspace): string[] {
   const { policy, env } = workspace;
-  const needed = [...policy.writable, ...policy.hidden, ...Object.values(env).flatMap((value) => value.split(":"))];
+  const needed = [
+    ...policy.writable,
+    ...policy.readOnly,
+    ...policy.hidden,
+    ...Object.values(env).flatMap((value) => value.split(":")),
+  ];
   const kept = new Set(needed.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []));
   const binds = [...kept].filter(existsSync).flatMap((path) => ["--ro-bind", path, path]);
   return ["--bind", tempFolder(workspace), "/tmp", ...binds];

@@ -37,8 +37,11 @@ function grantsOf(policy: Policy, withheld: readonly string[]) {
     return hidden.some((secret) => isWithin(path, secret)) ? entriesOf(path).flatMap(around) : [path];
   };
   const writable = rules.filter(({ access }) => access === "write").flatMap(({ path }) => around(path));
+  const holes = rules.filter(
+    ({ path, access }) => access === "read" && hidden.some((secret) => isWithin(secret, path)),
+  );
   return {
-    readOnly: around("/"),
+    readOnly: ["/", ...holes.map(({ path }) => path)].flatMap(around),
     readWrite: [...writable.filter((path) => accessTo(policy, path) === "write"), ...DEVICES.filter(existsSync)],
   };
 }

@@ -1,0 +1,96 @@
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { DeputeError, messageOf } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { git } from "../git.ts";
+import { processIdentity } from "../identity.ts";
+import { fromRaw, splitRaw } from "../snapshot-listing.ts";
+import { beginTree, checkOut, discard } from "./build.ts";
+import { copyInto, includedFiles, runSetup } from "./furnish.ts";
+import { commitAt, gitOnFiles, identityIn, inTree } from "./git.ts";
+import { isIntact, recordFile, type TreeRecord } from "./record.ts";
+
+/** Gives the task's rights in another tree of its repository. */
+export type WorkspaceIn = (root: string) => Workspace;
+
+/** Lends a tree at the checkout's commit and on no branch, in which a merge can be tried without anyone seeing it. */
+export async function withTrial<T>(
+  { path, branch, checkout }: TreeRecord,
+  base: string,
+  workspaceIn: WorkspaceIn,
+  use: (trial: TreeRecord, workspace: Workspace) => Promise<T>,
+): Promise<T> {
+  const place = { path: join(dirname(path), `merge-${newId()}`), branch, checkout, base };
+  const trial = await beginTree(place, { owner: processIdentity() });
+  const workspace = workspaceIn(trial.path);
+  try {
+    await checkOut(trial, ["--detach", trial.path, base], workspace);
+    return await use(trial, workspace);
+  } finally {
+    await discardTrial(trial);
+    for (const folder of [workspace.snapshots, workspace.scratch, workspace.records]) {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+}
+
+export async function discardTrial(trial: TreeRecord): Promise<void> {
+  await discard(trial);
+  await rm(recordFile(trial), { force: true });
+}
+
+export async function mergeInto(
+  trial: TreeRecord,
+  tip: string,
+  message: string,
+  workspace: Workspace,
+): Promise<{ commit: string } | { conflicts: string[] }> {
+  const options = inTree(trial, await identityIn(trial, workspace));
+  try {
+    await gitOnFiles(
+      ["merge", "-q", "--ff", "--no-edit", "--no-rerere-autoupdate", "-m", message, tip],
+      options,
+      workspace,
+    );
+  } catch (error) {
+    const unmerged = splitRaw(await git(["diff-files", "-z", "--name-only", "--diff-filter=U"], options));
+    if (unmerged.length === 0) throw error;
+    return { conflicts: [...new Set(unmerged.map(fromRaw))] };
+  }
+  return { commit: (await git(["rev-parse", "HEAD"], options)).toString().trim() };
+}
+
+/** Gives the checks what they had in the task's tree, such as the packages that the agent installed. */
+export async function furnishTrial(trial: TreeRecord, tree: TreeRecord, workspace: Workspace, setup?: string) {
+  await copyInto(trial, trial.checkout, await includedFiles(trial), workspace);
+  if (setup) await runSetup(trial, setup, workspace);
+  if (!isIntact(tree)) return;
+  const extras = splitRaw(await git(["ls-files", "-z", "--others"], inTree(tree)));
+  // Set-up has installed what the merged result asks for, and older packages must not be mixed in.
+  const made = splitRaw(await git(["ls-files", "-z", "--others", "--directory"], inTree(trial)));
+  const folders = made.filter((path) => path.endsWith("/"));
+  const missing = extras.filter((path) => !folders.some((folder) => path.startsWith(folder)));
+  await copyInto(trial, tree.path, missing, workspace);
+}
+
+/** Moves the checkout on to the merged commit. Git does all of that or none; for none, this resolves with why. */
+export async function fastForward(
+  trial: TreeRecord,
+  commit: string,
+  workspace: Workspace,
+): Promise<string | undefined> {
+  const options = { cwd: trial.checkout };
+  if ((await commitAt("HEAD", options)) !== trial.base) return "The checkout moved to another commit meanwhile.";
+  try {
+    await gitOnFiles(
+      ["merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit],
+      options,
+      workspace,
+    );
+    return undefined;
+  } catch (error) {
+    if (error instanceof DeputeError) return messageOf(error);
+    throw error;
+  }
+}
