@@ -7,6 +7,13 @@ export type { Confidence, GradedClaim, Report, Verdict } from "./core/report.ts"
 export type { ExitReason, Task, TaskCost, TaskStatus } from "./core/task.ts";
 export type { Tool, ToolContext } from "./core/tool.ts";
 export type * from "./library/api.ts";
+export {
+  type DelegationInput,
+  type DelegationResult,
+  type DelegationTool,
+  type DelegationToolOptions,
+  delegationTool,
+} from "./library/delegation-tool.ts";
 export { openDepute } from "./library/open.ts";
 export type { OpenOptions } from "./library/options.ts";
 export { defineTool, type ToolDefinition } from "./tools/define.ts";

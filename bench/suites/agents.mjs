@@ -1,12 +1,13 @@
 // N agents at once in one process, each reading K different files, one a step, and then answering.
 import { mkdtempSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { answerOf, goalOf, writeFiles } from "../agents/workload.mjs";
 import { buildBetterSqlite, installPeers } from "../lib/install.mjs";
 import { interleave, timeProcess } from "../lib/measure.mjs";
 import { withModel } from "../lib/model.mjs";
 import { pick } from "../lib/options.mjs";
+import { DIST } from "../lib/stage.mjs";
 import { markdownTable } from "../lib/table.mjs";
 
 const SCENARIOS = {
@@ -25,7 +26,6 @@ const FIGURES = [
 ];
 
 const AGENTS = join(import.meta.dirname, "../agents");
-const DIST = resolve(import.meta.dirname, "../..", process.env.DEPUTE_TEST_DIST ?? "dist");
 
 export default async function agentsSuite({ node, scratch, repeats, ...choices }) {
   const scenarios = pick("scenario", Object.keys(SCENARIOS), choices.scenarios);

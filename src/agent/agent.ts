@@ -1,13 +1,15 @@
 import { hasCode } from "../core/errors.ts";
+import { deliverMail, hasMail } from "../core/mail.ts";
 import type { Model } from "../core/model.ts";
 import type { Mask } from "../core/secrets.ts";
 import type { Ending, TaskSpec } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
 import { type TaskContext, type TaskToolContext, WAITING, type Waiting, type Worker } from "../core/worker.ts";
 import { runOpenCalls } from "./calls.ts";
-import { isNearlyFull, makeRoom } from "./compaction.ts";
+import { isNearlyFull, makeRoom, promptTokensOf } from "./compaction.ts";
 import { decide, isWrappingUp, nudge } from "./decide.ts";
 import { mendCalls } from "./mend.ts";
+import { request } from "./metered.ts";
 import type { Prompt } from "./prompt.ts";
 
 export interface AgentOptions {
@@ -33,6 +35,7 @@ async function runAgent(task: TaskContext, options: AgentOptions): Promise<Endin
     const next = decide(state);
     if (next.type === "end") return next.ending;
     if (next.type === "nudge") await task.record(nudge(next.about));
+    while (hasMail(state) && !isWrappingUp(state)) await deliverMail(task);
 
     system ??= options.mask(options.systemPromptFor(task));
     await ask(task, { model: options.modelFor(state.spec), system, tools });
@@ -41,23 +44,16 @@ async function runAgent(task: TaskContext, options: AgentOptions): Promise<Endin
 
 /** Journals one reply, making room for it first if the window is filling up. */
 async function ask(task: TaskContext, prompt: Prompt): Promise<void> {
-  const { state, signal } = task;
+  const { state } = task;
   const { model, system, tools } = prompt;
   const textOnly = isWrappingUp(state);
   while (isNearlyFull(state, prompt) && (await makeRoom(task, prompt, "soon")));
 
   for (;;) {
     try {
-      const { message, charge, cutOff } = await model.reply({
-        system,
-        tools,
-        textOnly,
-        signal,
-        messages: state.conversation.messages,
-        onProgress: () => task.progress(),
-        // A failed write lets go of the task, which aborts this request.
-        onRetry: (cause, waitMs) => void task.record({ type: "model.retried", cause, waitMs }).catch(() => {}),
-      });
+      const { messages } = state.conversation;
+      const body = { system, tools, textOnly, messages, onProgress: (text: string) => task.progress(text) };
+      const { message, charge, cutOff } = await request(task, model, body, promptTokensOf(state, prompt));
       const mended = textOnly ? { ...message, calls: [] } : mendCalls(message, state.callIds);
       return await task.record({ type: "model.replied", message: mended, charge, ...(cutOff && { cutOff }) });
     } catch (error) {

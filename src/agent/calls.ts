@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { excerpt } from "../core/conversation.ts";
 import { messageOf } from "../core/errors.ts";
 import type { TaskEvent } from "../core/events.ts";
+import type { Json } from "../core/message.ts";
 import type { Mask } from "../core/secrets.ts";
 import type { OpenCall } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
@@ -11,6 +12,8 @@ import { type TaskContext, type TaskToolContext, WAITING, type Waiting } from ".
 type AnyTool = Tool<TaskToolContext>;
 type Finished = Extract<TaskEvent, { type: "tool.finished" }>;
 
+/** Toolsets whose effects lie elsewhere, and so call for no snapshot. */
+const OUTSIDE_THE_FOLDER = new Set(["delegation", "memory", "clarify", "messaging", "cronjob"]);
 const MAX_RESULT_CHARS = 100_000;
 const PREVIEW_CHARS = 1500;
 const UNKNOWN_OUTCOME =
@@ -37,7 +40,7 @@ export async function runOpenCalls(
 
     const firstEffect = queue.findIndex((entry) => !entry.tool?.readOnly);
     const batch = queue.splice(0, firstEffect < 0 ? queue.length : Math.max(1, firstEffect));
-    const results = await Promise.all(batch.map((entry) => runCall(task, entry.open, entry.tool, mask)));
+    const results = await Promise.all(batch.map((entry) => runCall({ task, tools, mask }, entry.open)));
     const finished = results.filter((result) => result !== WAITING);
     if (finished.length > 0) await task.record(...finished);
     if (finished.length < results.length) waitingOn = open.call.name;
@@ -45,25 +48,32 @@ export async function runOpenCalls(
   return waitingOn ? WAITING : undefined;
 }
 
-async function runCall(
-  task: TaskContext,
-  { call, place, started }: OpenCall,
-  tool: AnyTool | undefined,
-  mask: Mask,
-): Promise<Finished | Waiting> {
+interface Caller {
+  readonly task: TaskContext;
+  readonly tools: readonly AnyTool[];
+  readonly mask: Mask;
+  /** The call of the script that is calling, if one is. */
+  readonly script?: string;
+}
+
+async function runCall(caller: Caller, open: OpenCall): Promise<Finished | Waiting> {
+  const { task, mask, script } = caller;
+  const { call, place, started } = open;
+  const tool = caller.tools.find(({ name }) => name === call.name);
   const callKey = `${task.id}-${place}`;
   const seen: { read?: Record<string, string>; wrote?: Record<string, string> } = {};
   const finish = (result: unknown): Finished => {
-    const output = fit(mask(JSON.stringify(result) ?? "null"), task.workspace.scratch, callKey);
-    return { type: "tool.finished", callId: call.id, name: call.name, output, ...seen };
+    const whole = mask(JSON.stringify(result) ?? "null");
+    const output = script ? whole : fit(whole, task.workspace.scratch, callKey);
+    return { type: "tool.finished", callId: call.id, name: call.name, output, script, ...seen };
   };
 
   if (call.fault) return finish({ error: call.fault });
   if (!tool)
     return finish({ error: `You have no tool named ${call.name}. Yours: ${task.state.spec.tools.join(", ")}.` });
   if (started && tool.afterCrash === "report") return finish({ error: UNKNOWN_OUTCOME });
-  if (!started && (!tool.readOnly || tool.afterCrash !== "rerun")) {
-    if (!tool.readOnly && tool.toolset !== "delegation") await task.beforeEffect();
+  if (!started && !isPlainRead(tool)) {
+    if (!tool.readOnly && !OUTSIDE_THE_FOLDER.has(tool.toolset)) await task.beforeEffect();
     await task.record({ type: "tool.started", callId: call.id });
   }
 
@@ -82,6 +92,7 @@ async function runCall(
       get released() {
         return task.released;
       },
+      callTool: (index, name, input) => callFromScript(caller, open, index, name, input),
       progress: () => task.progress(),
       sawFile(path, version, access) {
         seen[access] = Object.assign(seen[access] ?? {}, { [path]: version });
@@ -91,6 +102,33 @@ async function runCall(
   } catch (error) {
     return finish({ error: messageOf(error) });
   }
+}
+
+const isPlainRead = (tool: AnyTool | undefined) => !tool || (tool.readOnly && tool.afterCrash === "rerun");
+
+async function callFromScript(
+  caller: Caller,
+  outer: OpenCall,
+  index: number,
+  name: string,
+  input: Json,
+): Promise<string> {
+  const { task, tools, mask } = caller;
+  const script = outer.call.id;
+  const call = { id: `${script}#${index}`, name, arguments: JSON.stringify(input) };
+  const earlier = task.state.scriptCalls.get(call.id);
+  if (earlier?.output !== undefined) return earlier.output;
+
+  const called: TaskEvent[] = earlier
+    ? []
+    : [{ type: "script.called", script, call: { ...call, arguments: mask(call.arguments) } }];
+  // A read has no effect to announce, so it shares one commit with its result.
+  if (!isPlainRead(tools.find((tool) => tool.name === name))) await task.record(...called.splice(0));
+  const open = { call, place: `${outer.place}-${index}`, started: earlier?.started ?? false };
+  const result = await runCall({ ...caller, script }, open);
+  if (result === WAITING) throw new Error("A script cannot wait for children.");
+  await task.record(...called, result);
+  return result.output;
 }
 
 /** A result too long for a conversation goes to a file that the agent can search. */

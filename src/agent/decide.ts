@@ -46,11 +46,11 @@ export function decide(state: Readonly<TaskState>): Next {
 
   if (reply.message.calls.length > 0) {
     const repeated = repetitions(messages, replies.length);
-    if (repeated >= STOP_AT_REPETITION && replies.length < maxIterations) {
+    if (repeated >= STOP_AT_REPETITION && state.steps < maxIterations) {
       const names = reply.message.calls.map(({ name }) => name).join(", ");
       return end({ reason: "stalled", error: `The agent was stuck: ${names} gave the same result ${repeated} times.` });
     }
-    if (replies.length >= maxIterations) return { type: "nudge", about: "wrap_up" };
+    if (state.steps >= maxIterations) return { type: "nudge", about: "wrap_up" };
     return repeated === WARN_AT_REPETITION ? { type: "nudge", about: "repeating" } : { type: "ask" };
   }
 

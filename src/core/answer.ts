@@ -4,7 +4,7 @@ const REPORT_CHARS = 400;
 const POINTS_BACK = /\b(above|earlier|previous(ly)?|already)\b/i;
 
 /** The final answer, or as much of one as there is. */
-export function answerOf({ round, earlierRound }: TaskState): string {
+export function answerOf({ round, earlierRound }: Readonly<TaskState>): string {
   return answerIn(round) || (earlierRound ? answerIn(earlierRound) : "");
 }
 

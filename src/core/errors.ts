@@ -8,6 +8,7 @@ export type ErrorCode =
   | "conflict"
   | "model_failed"
   | "context_overflow"
+  | "budget_spent"
   /** Another runner holds the task now. Whoever gets this must drop the task and touch nothing. */
   | "lease_lost"
   | "store_failed"

@@ -1,10 +1,10 @@
-import type { AssistantMessage } from "./message.ts";
+import type { AssistantMessage, Json, ToolCall } from "./message.ts";
 import type { Charge } from "./model.ts";
 import type { Report } from "./report.ts";
 import type { Ending, ExitReason, Outcome, TaskSpec } from "./task.ts";
 
 /** Why an agent was told something after its brief. */
-export type MessageCause = "correction" | "nudge" | "steer";
+export type MessageCause = "correction" | "nudge" | "steer" | "children" | "repair";
 
 /** What a nudge was about. */
 export type Nudge = "empty_reply" | "cut_off" | "repeating" | "wrap_up" | "resumed";
@@ -18,7 +18,14 @@ export type TaskEvent =
   | { readonly type: "task.resumed" }
   /** The workspace as it was before the task's first effect. */
   | { readonly type: "snapshot.taken"; readonly snapshot: string }
-  | { readonly type: "message.sent"; readonly cause: MessageCause; readonly text: string; readonly about?: Nudge }
+  | {
+      readonly type: "message.sent";
+      readonly cause: MessageCause;
+      readonly text: string;
+      readonly about?: Nudge;
+      /** The call whose background children these results are from. */
+      readonly callId?: string;
+    }
   | {
       readonly type: "model.replied";
       readonly message: AssistantMessage;
@@ -34,17 +41,29 @@ export type TaskEvent =
       readonly callId: string;
       readonly name: string;
       readonly output: string;
+      /** The call of the script that made this one. */
+      readonly script?: string;
       /** File versions, by real path. */
       readonly read?: Readonly<Record<string, string>>;
       readonly wrote?: Readonly<Record<string, string>>;
     }
+  /** A script called a tool. Its `tool.started` and `tool.finished` follow, but the model sees none of them. */
+  | { readonly type: "script.called"; readonly script: string; readonly call: ToolCall }
   /** Old tool results, up to this index of the conversation, were cut to at most `chars` characters each. */
   | { readonly type: "context.trimmed"; readonly before: number; readonly chars: number }
   /** The conversation up to this index was replaced by the brief and a summary. */
   | { readonly type: "context.compacted"; readonly before: number; readonly summary: string; readonly charge: Charge }
-  | { readonly type: "children.spawned"; readonly callId: string; readonly children: readonly string[] }
+  | {
+      readonly type: "children.spawned";
+      readonly callId: string;
+      readonly children: readonly string[];
+      readonly background?: boolean;
+    }
   | { readonly type: "child.settled"; readonly child: string; readonly reason: ExitReason }
   | { readonly type: "child.resumed"; readonly child: string }
+  /** It reaches the agent as a `message.sent`, before its next request. */
+  | { readonly type: "steer.received"; readonly text: string; readonly key?: string }
+  | { readonly type: "output.accepted"; readonly output: Json }
   | { readonly type: "stop.requested"; readonly reason: ExitReason; readonly why: string }
   | { readonly type: "worker.finished"; readonly ending: Ending }
   | { readonly type: "work.graded"; readonly report: Report }
@@ -52,3 +71,5 @@ export type TaskEvent =
 
 /** An event as the journal holds it. `seq` counts from 1 within its task; `at` is in epoch milliseconds. */
 export type JournalEvent = TaskEvent & { readonly seq: number; readonly at: number };
+
+export type EventOf<Type extends JournalEvent["type"]> = Extract<JournalEvent, { type: Type }>;

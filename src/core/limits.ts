@@ -5,5 +5,9 @@ const MB = 1024 * KB;
 export const LIMITS = {
   briefBytes: MB,
   requirements: 1000,
+  imageBytes: 20 * MB,
+  images: 8,
+  schemaBytes: 256 * KB,
+  schemaDepth: 64,
   pendingTasks: 100_000,
 } as const;

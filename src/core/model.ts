@@ -68,6 +68,8 @@ export interface Model {
   readonly name: string;
   /** In tokens: configured, looked up, learnt from a refusal, or else a cautious default. */
   readonly contextLength: number;
+  /** The configured limit on a reply. */
+  readonly maxTokens?: number;
   /** Retries what is transient. Rejects with `context_overflow`, `model_failed`, or the signal's reason. */
   reply(request: ModelRequest): Promise<ModelReply>;
   /** In US dollars; `null` when the model has no known price. */

@@ -1,6 +1,7 @@
+import type { Bid, Grant } from "./budget.ts";
 import type { ModelCost } from "./cost.ts";
 import type { JournalEvent, TaskEvent } from "./events.ts";
-import type { ExitReason, Outcome, TaskSpec } from "./task.ts";
+import type { ExitReason, Outcome, Task, TaskSpec } from "./task.ts";
 
 /** `queued` waits for a slot, `leased` holds one, and `parked` waits for children without one. */
 export type Phase = "queued" | "leased" | "parked" | "settled";
@@ -16,6 +17,8 @@ export interface NewTask {
 export interface Tally {
   readonly costs: readonly ModelCost[];
   readonly loops: number;
+  /** Comes off the tree's budget, in place of the task's hold. Where it is unknown, the hold does. */
+  readonly spent?: { readonly tokens: number | null; readonly usd: number | null };
 }
 
 export interface TaskRow {
@@ -25,6 +28,8 @@ export interface TaskRow {
   readonly rootId: string;
   readonly title: string;
   readonly cwd: string;
+  readonly follows: string | null;
+  readonly worktree: Task["worktree"];
   readonly phase: Phase;
   /** `null` for an orphan, and once settled. */
   readonly runnerId: string | null;
@@ -57,6 +62,7 @@ export interface Lease {
 export interface Claim {
   readonly lease: Lease;
   readonly task: TaskRow;
+  /** Of its whole session, ending with its own. */
   readonly journal: readonly JournalEvent[];
 }
 
@@ -81,13 +87,15 @@ export interface TaskQuery {
  * that the holder has not seen, its own last. Whatever takes a lease rejects with `lease_lost` if the epoch has moved on.
  */
 export interface Store {
-  /** Resolves with the task's id, or with the id of the task that already has its key. */
+  /** Resolves with the task's id, or with the id of the task that already has its key. A session runs one task at a time. */
   submit(task: NewTask, to: RunnerInfo | { readonly offer: string }): Promise<string>;
   /** Leases the runner's queued tasks: up to `slots` of them, plus any that only need stopping. */
   claim(runnerId: string, slots: number): Promise<Claim[]>;
   append(lease: Lease, events: readonly TaskEvent[], tally?: Tally): Promise<JournalEvent[]>;
   /** Creates the children and records them on the parent. */
-  spawn(lease: Lease, callId: string, children: readonly NewTask[]): Promise<JournalEvent[]>;
+  spawn(lease: Lease, callId: string, children: readonly NewTask[], background?: boolean): Promise<JournalEvent[]>;
+  /** Holds part of the tree's budget for one request. */
+  reserve(lease: Lease, bid: Bid): Promise<Grant>;
   /** Gives up the lease until so many more children have settled. Refused if the journal has grown past `seq`. */
   park(lease: Lease, seq: number, children: number): Promise<boolean>;
   /** Ends the task, records that on its parent and wakes it. Refused like `park`. */
@@ -96,7 +104,9 @@ export interface Store {
   release(lease: Lease): Promise<void>;
   /** Asks these tasks to end for this reason, and their descendants as interrupted. */
   stop(taskIds: readonly string[], reason: ExitReason, why: string): Promise<void>;
-  /** Queues settled tasks again. Parents come before their children. */
+  /** Resolves with `false` if the task has ended. A key that it has seen adds nothing. */
+  steer(taskId: string, text: string, key?: string): Promise<boolean>;
+  /** Queues settled tasks again, parents before their children. A root gets its budget afresh. */
   reopen(taskIds: readonly string[], runner: RunnerInfo): Promise<void>;
   /** Gives the orphans of these trees to the runner. */
   adopt(rootIds: readonly string[], runner: RunnerInfo): Promise<void>;
@@ -109,6 +119,8 @@ export interface Store {
   idsLike(prefix: string, limit: number): Promise<string[]>;
   /** Newest first. */
   list(query: TaskQuery): Promise<TaskRow[]>;
+  /** Oldest first. */
+  session(sessionId: string): Promise<TaskRow[]>;
   /** Oldest first. */
   descendants(id: string): Promise<TaskRow[]>;
   spec(id: string): Promise<TaskSpec>;

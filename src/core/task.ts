@@ -12,6 +12,29 @@ export type ExitReason =
 export const statusOf = (reason: ExitReason): TaskStatus =>
   reason === "completed" || reason === "interrupted" ? reason : "failed";
 
+/** Planned at submission, and made when the task first runs. */
+export interface Worktree {
+  readonly path: string;
+  readonly branch: string;
+  /** The root of the checkout that it was made from, and that it merges into. */
+  readonly checkout: string;
+  /** The commit that it starts from. */
+  readonly base: string;
+}
+
+/** For a whole tree. 0 or absent is no limit. */
+export interface Budget {
+  readonly tokens?: number;
+  readonly usd?: number;
+}
+
+export interface Skill {
+  readonly name: string;
+  /** Its folder, where the files that it mentions lie. */
+  readonly path: string;
+  readonly text: string;
+}
+
 /** All that a runner needs to carry a task out, frozen at submission. It holds no credential. */
 export interface TaskSpec {
   readonly brief: Brief;
@@ -26,7 +49,31 @@ export interface TaskSpec {
   readonly depth: number;
   readonly maxIterations: number;
   readonly maxLoops: number;
+  /** `data:` or `https:` URLs. */
+  readonly images?: readonly string[];
+  readonly skills?: readonly Skill[];
+  readonly outputSchema?: Json;
+  readonly worktree?: Worktree;
+  /** The task before it in its session. */
+  readonly follows?: string;
+  /** Someone is there to answer, and children run in the background unless told otherwise. */
+  readonly interactive?: boolean;
+  readonly timeoutMs?: number;
+  readonly idleTimeoutMs?: number;
+  /** A child's is its root's, which they share. */
+  readonly budget?: Budget;
+  /** The most children that it may start in all. */
+  readonly maxChildren?: number;
+  /** The folder where its transcript is written as it runs, to a file named for its id. */
+  readonly transcriptFolder?: string;
+  /** Whoever wrote its bullets has no terminal, and may not get a command run through them. */
+  readonly checksRunNothing?: boolean;
+  /** It has the unmet bullets of the task that it follows, and so is judged from where that one began. */
+  readonly keepsBaseline?: boolean;
 }
+
+export const liveTranscriptOf = (id: string, { transcriptFolder }: TaskSpec): string | null =>
+  transcriptFolder ? `${transcriptFolder}/${id}.log` : null;
 
 /** Why a worker stopped working. */
 export interface Ending {
@@ -71,6 +118,8 @@ export interface Task extends Omit<Outcome, "exit_reason" | "result"> {
   readonly session_id: string;
   readonly parent_task_id: string | null;
   readonly children: readonly string[];
+  /** The task before it in its session. */
+  readonly follows_task_id: string | null;
   readonly title: string;
   readonly cwd: string;
   readonly status: TaskStatus;
@@ -78,7 +127,7 @@ export interface Task extends Omit<Outcome, "exit_reason" | "result"> {
   readonly orphaned: boolean;
   readonly exit_reason: ExitReason | null;
   readonly result: string | null;
-  readonly worktree: { readonly path: string; readonly branch: string } | null;
+  readonly worktree: Pick<Worktree, "path" | "branch"> | null;
   /** Corrections sent. */
   readonly loops: number;
   readonly cost: TaskCost;

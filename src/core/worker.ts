@@ -1,6 +1,9 @@
+import type { Bid, Grant } from "./budget.ts";
 import type { TaskEvent } from "./events.ts";
+import type { Json } from "./message.ts";
 import type { TaskState } from "./state.ts";
-import type { Ending, Outcome, TaskSpec } from "./task.ts";
+import type { TaskRow } from "./store.ts";
+import type { Ending, Outcome, Task, TaskSpec } from "./task.ts";
 import type { ToolContext } from "./tool.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -8,10 +11,18 @@ import type { Workspace } from "./workspace.ts";
 export const WAITING: unique symbol = Symbol("waiting");
 export type Waiting = typeof WAITING;
 
+export interface ChildView {
+  /** Absent while it runs. */
+  readonly outcome?: Outcome;
+  readonly worktree: Task["worktree"];
+  readonly liveTranscript: string | null;
+}
+
 /** A leased task, as its worker sees it. */
 export interface TaskContext {
   readonly id: string;
   readonly rootId: string;
+  readonly sessionId: string;
   /** Always the fold of what is committed. */
   readonly state: Readonly<TaskState>;
   readonly workspace: Workspace;
@@ -25,16 +36,28 @@ export interface TaskContext {
   record(...events: TaskEvent[]): Promise<void>;
   /** Call before anything that may change the workspace, so that the change can be told afterwards. */
   beforeEffect(): Promise<void>;
-  spawn(callId: string, children: readonly TaskSpec[]): Promise<void>;
-  outcomeOf(childId: string): Promise<Outcome | undefined>;
-  /** Says that the work is advancing. */
-  progress(): void;
+  reserve(bid: Bid): Promise<Grant>;
+  /** Says that the work is advancing, with any new text of the answer. */
+  progress(text?: string): void;
+
+  spawn(callId: string, children: readonly TaskSpec[], background: boolean): Promise<void>;
+  child(id: string): Promise<ChildView>;
+  /** Its own and, in a conversation, those of the tasks before it. */
+  descendants(): Promise<TaskRow[]>;
+  /** Resolves with `false` if the child has ended. */
+  steerChild(id: string, text: string, key: string): Promise<boolean>;
+  stopChildren(ids: readonly string[], why: string): Promise<void>;
 }
 
 /** What depute's own tools get: a tool's context, and the task around it. */
 export interface TaskToolContext extends ToolContext {
   readonly callId: string;
   readonly task: TaskContext;
+  /**
+   * For scripts: runs another of the agent's tools, journals the call, and resolves with its result as JSON text.
+   * The same `index` gives the same result, after a crash too, without running again.
+   */
+  callTool(index: number, name: string, input: Json): Promise<string>;
 }
 
 export interface Worker {

@@ -6,6 +6,8 @@ export interface Grants {
   readonly network: boolean;
   /** Absolute paths, beyond `cwd`. */
   readonly writable: readonly string[];
+  /** Absolute paths that stay readable even inside a hidden folder: skills, and children's worktrees. */
+  readonly readable?: readonly string[];
   /** Absolute paths, beyond the default ones: a brief that holds hidden checks. */
   readonly hidden: readonly string[];
   /** The allow-listed part of the submitter's environment. Never a credential. */

@@ -1,27 +1,15 @@
 import { answerOf } from "../core/answer.ts";
-import { messageOf } from "../core/errors.ts";
+import { hasCode, messageOf } from "../core/errors.ts";
+import type { TaskEvent } from "../core/events.ts";
+import { deliverMail, hasMail } from "../core/mail.ts";
+import type { Json } from "../core/message.ts";
 import type { Report } from "../core/report.ts";
-import type { Mask } from "../core/secrets.ts";
-import type { TaskState } from "../core/state.ts";
-import type { Ending, Outcome } from "../core/task.ts";
-import { type TaskContext, WAITING, type Waiting, type Worker } from "../core/worker.ts";
-import { changedFiles } from "./changed-files.ts";
+import { isEndingEarly, type TaskState } from "../core/state.ts";
+import type { Ending } from "../core/task.ts";
+import { WAITING, type Waiting } from "../core/worker.ts";
+import type { Crew } from "./crew.ts";
 import type { LeasedTask } from "./leased-task.ts";
-
-export interface Verifier {
-  verify(task: TaskContext, signal: AbortSignal): Promise<Report>;
-  /** What to tell a worker whose report is FEEDBACK. */
-  correctionFor(task: TaskContext, report: Report): Promise<string>;
-}
-
-/** Who does what for a task. The engine knows none of them by name. */
-export interface Crew {
-  readonly worker: Worker;
-  readonly verifier: Verifier;
-  readonly mask: Mask;
-  /** Ends what the task's agent left running. */
-  cleanUp(task: TaskContext): Promise<void>;
-}
+import { outcomeOf } from "./outcome.ts";
 
 const MAX_RECOVERIES = 5;
 /** How long a worker may ignore a stop. Whatever it does afterwards is fenced out. */
@@ -35,9 +23,13 @@ export async function carry(task: LeasedTask, crew: Crew): Promise<void> {
       const ending = await work(task, crew);
       if (ending !== WAITING) await task.record({ type: "worker.finished", ending });
       else if (await park(task)) return;
+    } else if (hasMail(state) && !isEndingEarly(state)) {
+      await deliverMail(task);
     } else if (unsettledChildren(state).length > 0) {
-      await task.stopChildren(unsettledChildren(state), "Its parent ended.");
+      if (isEndingEarly(state)) await task.stopChildren(unsettledChildren(state), "Its parent ended.");
       if (await park(task)) return;
+    } else if (state.spec.outputSchema !== undefined && !state.output && !isEndingEarly(state)) {
+      await task.record(await judgeOutput(state, state.spec.outputSchema, crew));
     } else if (needsGrading(state)) {
       await grade(task, crew);
     } else if (state.report && canBeCorrected(state, state.report)) {
@@ -45,23 +37,23 @@ export async function carry(task: LeasedTask, crew: Crew): Promise<void> {
       await task.record({ type: "message.sent", cause: "correction", text });
     } else {
       const { seq, ending } = state;
-      await crew.cleanUp(task);
-      if (await task.settle(seq, await outcomeOf(task, ending))) return;
+      if (await task.settle(seq, await outcomeOf(task, ending, crew))) return;
     }
   }
 }
 
-async function work(task: LeasedTask, { worker, mask }: Crew): Promise<Ending | Waiting> {
+async function work(task: LeasedTask, { prepare, worker, mask }: Crew): Promise<Ending | Waiting> {
   const { state } = task;
   if (state.recoveries >= MAX_RECOVERIES) {
     const error = `Its runner died ${state.recoveries} times with no progress between. Read \`depute logs ${task.id}\` for the step that brings it down.`;
     return { reason: "error", error };
   }
   try {
-    const ending = await untilGraceEnds(worker.run(task), task.signal);
+    if (!state.stop) await prepare(task);
+    const ending = await task.watchingForSilence(() => untilGraceEnds(worker.run(task), task.signal));
     return ending === WAITING && state.stop ? state.stop : ending;
   } catch (error) {
-    return state.stop ?? { reason: "error", error: mask(messageOf(error)) };
+    return state.stop ?? { reason: hasCode(error, "budget_spent") ? "budget" : "error", error: mask(messageOf(error)) };
   }
 }
 
@@ -86,12 +78,21 @@ const unsettledChildren = ({ delegations }: TaskState): string[] =>
 /** Sleeps until one delegation could be whole, so that a batch of a thousand wakes its parent once. */
 async function park(task: LeasedTask): Promise<boolean> {
   const { delegations, ending, seq } = task.state;
-  const remaining = [...delegations.values()].map(({ unsettled }) => unsettled.size);
+  const awaited = [...delegations.values()].filter(({ background }) => ending || !background);
+  const remaining = awaited.map(({ unsettled }) => unsettled.size);
   const waitingFor = remaining.filter((count) => count > 0);
   if (waitingFor.length > 0 && (ending || !remaining.includes(0))) return task.park(seq, Math.min(...waitingFor));
   // The children ended while the task was deciding to wait for them.
   await task.record();
   return false;
+}
+
+async function judgeOutput(state: TaskState, schema: Json, crew: Crew): Promise<TaskEvent> {
+  const checked = await crew.checkOutput(schema, answerOf(state));
+  if ("output" in checked) return { type: "output.accepted", output: checked.output };
+  if (!state.repaired) return { type: "message.sent", cause: "repair", text: checked.repair };
+  const error = `The answer does not match the schema, even after a repair: ${checked.errors}`;
+  return { type: "worker.finished", ending: { reason: "invalid_output", error, truncated: false } };
 }
 
 const needsGrading = ({ spec, report, stop }: TaskState): boolean =>
@@ -127,17 +128,3 @@ const unverified = ({ spec }: TaskState, cause: string): Report => ({
     evidence: `Verification could not run: ${cause}`,
   })),
 });
-
-async function outcomeOf({ state, workspace }: LeasedTask, worked: Ending): Promise<Outcome> {
-  const { stop, report = null } = state;
-  // A stop that comes after the last word of the verifier has nothing left to stop.
-  const finished = report ? report.confidence !== "FEEDBACK" || report.escalated : !state.spec.brief.requirements[0];
-  const ending = stop && !(worked.reason === "completed" && finished) ? stop : worked;
-  let error = ending.error ?? null;
-  const files_changed = await changedFiles(state, workspace).catch((cause) => {
-    error ??= `The list of changed files may be incomplete: ${messageOf(cause)}`;
-    return [...state.files.written].map((path) => path.replace(`${workspace.cwd}/`, ""));
-  });
-  const truncated = ending.truncated ?? ending.reason !== "completed";
-  return { exit_reason: ending.reason, truncated, result: answerOf(state), output: null, error, files_changed, report };
-}

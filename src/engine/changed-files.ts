@@ -15,7 +15,7 @@ export async function changedFiles(state: TaskState, workspace: Workspace): Prom
   const { changesBetween, takeSnapshot } = await import("../host/snapshot.ts");
   const changes = await changesBetween(workspace, state.snapshot, await takeSnapshot(workspace));
   const paths = changes.map(({ path }) => path);
-  const hasSiblings = state.spec.depth > 0 && !state.delegated;
+  const hasSiblings = state.spec.depth > 0 && state.childCount === 0 && !state.spec.worktree;
   return hasSiblings ? paths.filter((path) => isOwnChange(state, join(workspace.cwd, path))) : paths;
 }
 

@@ -1,37 +1,53 @@
+import type { Bid, Grant } from "../core/budget.ts";
 import { DeputeError, hasCode } from "../core/errors.ts";
 import type { JournalEvent, TaskEvent } from "../core/events.ts";
+import { apply, fold, tallyAfter } from "../core/fold.ts";
 import { newId, newSessionId } from "../core/ids.ts";
-import { apply, fold, type TaskState, tallyAfter } from "../core/state.ts";
-import type { Claim, Lease, Store } from "../core/store.ts";
-import type { Outcome, TaskSpec } from "../core/task.ts";
-import type { TaskContext } from "../core/worker.ts";
+import type { TaskState } from "../core/state.ts";
+import type { Claim, Lease, Store, TaskRow } from "../core/store.ts";
+import { liveTranscriptOf, type Outcome, type TaskSpec } from "../core/task.ts";
+import type { ChildView, TaskContext } from "../core/worker.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { takeBaseline } from "./changed-files.ts";
+
+/** What a leased task needs of the process around it. */
+export interface Surroundings {
+  workspaceFor(sessionId: string, spec: TaskSpec): Workspace;
+  /** Told a task's journal when it is claimed, and then each event as it is committed. */
+  onEvents(task: TaskContext, events: readonly JournalEvent[]): void;
+  onText(taskId: string, text: string): void;
+}
 
 /** A task while this runner holds its lease: every write goes through here, and keeps `state` in step. */
 export class LeasedTask implements TaskContext {
   readonly id: string;
   readonly rootId: string;
+  readonly sessionId: string;
   readonly lease: Lease;
   readonly state: TaskState;
   readonly workspace: Workspace;
   /** Why the task was let go of, if it was. */
   fault?: unknown;
   readonly #store: Store;
+  readonly #around: Surroundings;
   readonly #stopped = new AbortController();
   readonly #released = new AbortController();
   readonly #either = new AbortController();
   #checking?: AbortController;
   #baseline?: Promise<void>;
+  #idle?: NodeJS.Timeout;
 
-  constructor(store: Store, claim: Claim, workspaceFor: (sessionId: string, spec: TaskSpec) => Workspace) {
+  constructor(store: Store, claim: Claim, around: Surroundings) {
+    this.#around = around;
+    this.sessionId = claim.task.sessionId;
     this.#store = store;
     this.id = claim.task.id;
     this.rootId = claim.task.rootId;
     this.lease = claim.lease;
     this.state = fold(claim.journal);
-    this.workspace = workspaceFor(claim.task.sessionId, this.state.spec);
+    this.workspace = around.workspaceFor(this.sessionId, this.state.spec);
     this.#signalStop();
+    around.onEvents(this, claim.journal);
   }
 
   get stopped(): AbortSignal {
@@ -54,6 +70,7 @@ export class LeasedTask implements TaskContext {
 
   async record(...events: TaskEvent[]): Promise<void> {
     await this.#write(() => this.#store.append(this.lease, events, tallyAfter(this.state, events)));
+    if (events.some(({ type }) => type !== "model.retried")) this.progress();
   }
 
   /** Reads what others have written. A failure lets go of the task, and its run reports that. */
@@ -69,16 +86,49 @@ export class LeasedTask implements TaskContext {
     await this.#baseline;
   }
 
-  async spawn(callId: string, specs: readonly TaskSpec[]): Promise<void> {
+  async spawn(callId: string, specs: readonly TaskSpec[], background: boolean): Promise<void> {
     const children = specs.map((spec) => ({ id: newId(), sessionId: newSessionId(), spec }));
-    await this.#write(() => this.#store.spawn(this.lease, callId, children));
+    await this.#write(() => this.#store.spawn(this.lease, callId, children, background));
   }
 
-  outcomeOf(childId: string): Promise<Outcome | undefined> {
-    return this.#store.outcome(childId);
+  async child(id: string): Promise<ChildView> {
+    const [spec, outcome] = await Promise.all([this.#store.spec(id), this.#store.outcome(id)]);
+    const worktree = spec.worktree ? { path: spec.worktree.path, branch: spec.worktree.branch } : null;
+    return { outcome, worktree, liveTranscript: liveTranscriptOf(id, spec) };
   }
 
-  progress(): void {}
+  async descendants(): Promise<TaskRow[]> {
+    const session = await this.#store.session(this.sessionId);
+    return (await Promise.all(session.map(({ id }) => this.#store.descendants(id)))).flat();
+  }
+
+  steerChild(id: string, text: string, key: string): Promise<boolean> {
+    return this.#store.steer(id, text, key);
+  }
+
+  reserve(bid: Bid): Promise<Grant> {
+    return this.#store.reserve(this.lease, bid);
+  }
+
+  progress(text?: string): void {
+    this.#idle?.refresh();
+    if (text) this.#around.onText(this.id, text);
+  }
+
+  /** Times the task out if `work` goes silent for longer than its spec allows. */
+  async watchingForSilence<Result>(work: () => Promise<Result>): Promise<Result> {
+    const { idleTimeoutMs } = this.state.spec;
+    if (!idleTimeoutMs) return work();
+    const why = `It made no progress for ${idleTimeoutMs / 1000} s (delegation.child_timeout_seconds).`;
+    const timeOut = () => this.#store.stop([this.id], "timeout", why).catch((error) => this.letGo(error));
+    this.#idle = setTimeout(timeOut, idleTimeoutMs);
+    try {
+      return await work();
+    } finally {
+      clearTimeout(this.#idle);
+      this.#idle = undefined;
+    }
+  }
 
   /** Both resolve with `false`, and bring `state` up to date, if the journal has grown since `seq`. */
   async park(seq: number, children: number): Promise<boolean> {
@@ -86,7 +136,9 @@ export class LeasedTask implements TaskContext {
   }
 
   async settle(seq: number, outcome: Outcome): Promise<boolean> {
-    return (await this.#store.settle(this.lease, seq, outcome)) || this.#refused();
+    if (!(await this.#store.settle(this.lease, seq, outcome))) return this.#refused();
+    this.#around.onEvents(this, [{ type: "task.settled", outcome, seq: seq + 1, at: Date.now() }]);
+    return true;
   }
 
   async #refused(): Promise<false> {
@@ -115,6 +167,7 @@ export class LeasedTask implements TaskContext {
     }
     for (const event of news) apply(this.state, event);
     this.#signalStop();
+    this.#around.onEvents(this, news);
   }
 
   #signalStop(): void {

@@ -2,17 +2,16 @@ import { hasCode } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import type { Change, Claim, Lease, NewTask, RunnerInfo, Store, TaskRef, TaskRow } from "../core/store.ts";
 import type { TaskSpec } from "../core/task.ts";
-import type { Workspace } from "../core/workspace.ts";
 import { isAlive, processIdentity } from "../host/identity.ts";
-import { type Crew, carry } from "./carry.ts";
-import { LeasedTask } from "./leased-task.ts";
+import { carry } from "./carry.ts";
+import type { Crew } from "./crew.ts";
+import { LeasedTask, type Surroundings } from "./leased-task.ts";
 
-export interface RunnerOptions {
+export interface RunnerOptions extends Surroundings {
   readonly store: Store;
   readonly crew: Crew;
   readonly maxRunning: number;
   readonly leaseMs: number;
-  workspaceFor(sessionId: string, spec: TaskSpec): Workspace;
   /** An error, if this process lacks a tool or a key that the task needs. */
   obstacleTo(spec: TaskSpec): unknown;
   /** This tree, or with no root every tree, cannot go on for now. It is safe, and is tried again at the next beat. */
@@ -39,6 +38,8 @@ export class Runner {
   readonly #tended = new Map<string, string>();
   /** Leases whose work broke off on a store failure. */
   #dropped: Lease[] = [];
+  /** They run on while their tasks are parked. */
+  readonly #clocks = new Map<string, NodeJS.Timeout>();
   #unwatch?: () => void;
   #beat?: NodeJS.Timeout;
   #renewedAt = 0;
@@ -103,6 +104,7 @@ export class Runner {
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#beat);
+    for (const clock of this.#clocks.values()) clearTimeout(clock);
     if (!this.#unwatch) return;
     this.#unwatch();
     await this.#claiming;
@@ -122,6 +124,8 @@ export class Runner {
   }
 
   #untend(taskId: string): void {
+    clearTimeout(this.#clocks.get(taskId));
+    this.#clocks.delete(taskId);
     if (this.#tended.delete(taskId) && this.#tended.size === 0) this.#beat?.unref();
   }
 
@@ -173,8 +177,9 @@ export class Runner {
 
   #start(claim: Claim): void {
     if (this.#closed) return;
-    const { crew, workspaceFor, onFault } = this.#options;
-    const task = new LeasedTask(this.#store, claim, workspaceFor);
+    const { crew, onFault } = this.#options;
+    const task = new LeasedTask(this.#store, claim, this.#options);
+    this.#startClock(task);
     this.#byId.get(task.id)?.letGo();
     this.#byId.set(task.id, task);
     const run = carry(task, crew)
@@ -189,6 +194,15 @@ export class Runner {
         this.#fillSlots();
       });
     this.#running.set(task, run);
+  }
+
+  /** A task's time counts from when this runner first has it, so that a resumed task gets it afresh. */
+  #startClock({ id, rootId, state }: LeasedTask): void {
+    const { timeoutMs } = state.spec;
+    if (!timeoutMs || this.#clocks.has(id)) return;
+    const why = `The time limit of ${timeoutMs / 1000} s was reached.`;
+    const timeOut = () => this.#store.stop([id], "timeout", why).catch((error) => this.#options.onFault(rootId, error));
+    this.#clocks.set(id, setTimeout(timeOut, timeoutMs).unref());
   }
 
   async #keepUp(): Promise<void> {

@@ -1,6 +1,8 @@
 import type { Cost } from "../core/cost.ts";
 import type { JournalEvent } from "../core/events.ts";
-import type { Task } from "../core/task.ts";
+import type { Json } from "../core/message.ts";
+import type { Budget, Task } from "../core/task.ts";
+import type { CleanResult, MergeResult } from "./worktrees.ts";
 
 export interface SubmitOptions {
   /** A sentence, or a whole brief in Markdown. Give this or `file`. */
@@ -20,6 +22,26 @@ export interface SubmitOptions {
   readonly sandbox?: boolean;
   readonly maxLoops?: number;
   readonly maxIterations?: number;
+  /** Paths, URLs or `data:` URLs. */
+  readonly images?: readonly string[];
+  /** Names of SKILL.md folders in the project or the home. */
+  readonly skills?: readonly string[];
+  /** A JSON Schema that the answer must match. */
+  readonly outputSchema?: Json;
+  /** Works in a git worktree and branch of its own. */
+  readonly worktree?: boolean;
+  readonly timeoutSeconds?: number;
+  /** For the whole tree. */
+  readonly budget?: Budget;
+  /** Someone is there: `clarify` is offered, and children run in the background by default. */
+  readonly interactive?: boolean;
+  /** Holds the task to `delegation.oneshot_max_children`. */
+  readonly oneshot?: boolean;
+  /**
+   * A model or a remote caller wrote the brief. Without the terminal toolset its bullets get no command run, and tools
+   * that speak for the user are offered only if `toolsets` names them.
+   */
+  readonly untrusted?: boolean;
   /** The same key gives the same task. */
   readonly key?: string;
   /** Runs the task in a process that outlives this one. */
@@ -27,6 +49,9 @@ export interface SubmitOptions {
   /** The way it came in, for the record. Default: `library`. */
   readonly door?: string;
 }
+
+/** What a follow-up does not say stays as it was, but for its images, schema and limits of time and money. */
+export type RespondOptions = Omit<SubmitOptions, "goal" | "file" | "cwd" | "worktree" | "writable" | "sandbox">;
 
 /** An event, with the task whose journal holds it. */
 export type TreeEvent = JournalEvent & { readonly taskId: string };
@@ -47,8 +72,18 @@ export interface TaskHandle {
   events(options?: EventOptions): AsyncIterable<TreeEvent>;
   /** Waits for the end, and takes the task over if its runner dies. A failed task is a value, not a rejection. */
   result(): Promise<Task>;
+  /** The answer's text as the model writes it, while the task runs in this process. Returns the way to stop listening. */
+  onText(listener: (text: string) => void): () => void;
+  /** Tells the running task something, before its next request. Rejects with `conflict` once it has ended. */
+  steer(message: string): Promise<void>;
+  /** Starts a new task in the same session. Rejects with `conflict` while one is running there. */
+  respond(message: string, options?: RespondOptions): Promise<TaskHandle>;
   /** Resolves once the whole tree has stopped. */
   stop(): Promise<Task>;
+  /** What it has changed, as a unified diff. */
+  diff(): Promise<string>;
+  /** Merges its worktree's branch, if its checks pass on the merged result. */
+  merge(): Promise<MergeResult>;
 }
 
 export interface ListOptions {
@@ -61,7 +96,7 @@ export interface ListOptions {
 export interface Depute {
   /** Resolves once the task is on disk. Bad input rejects with a `DeputeError`, and nothing is started. */
   submit(options: SubmitOptions): Promise<TaskHandle>;
-  /** `id` may be a unique prefix. An unknown one rejects. */
+  /** `id` may be a unique prefix, or a session's id for its latest task. An unknown one rejects. */
   task(id: string): Promise<TaskHandle>;
   /** Newest first. */
   list(options?: ListOptions): Promise<Task[]>;
@@ -71,6 +106,8 @@ export interface Depute {
   resume(): Promise<TaskHandle[]>;
   /** What every task in the journal has cost. */
   cost(): Promise<Cost>;
+  /** Removes the worktrees whose work is merged. */
+  clean(): Promise<CleanResult>;
   /** Runs tasks that `detach` hands over, starting with `id`, and resolves when there are none left. */
   workUntilIdle(id: string): Promise<void>;
   /** Lets go of unfinished tasks, which `resume` picks up, and leaves nothing that holds the process open. */

@@ -6,8 +6,9 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings } from "../config/index.ts";
 import { DeputeError } from "../core/errors.ts";
-import type { Store } from "../core/store.ts";
+import type { NewTask, Store } from "../core/store.ts";
 import { pick } from "../host/environment.ts";
+import type { Runtime } from "./runtime.ts";
 
 /** What shapes a run, in the environment: models, keys, proxies and the launcher. Not the way to the home. */
 const RELEVANT = /^(?!DEPUTE_(HOME|PROFILE)$)(DEPUTE|OPENAI|OPENROUTER|ANTHROPIC|DELEGATION)_|_PROXY$/i;
@@ -19,8 +20,24 @@ export function offerOf({ config, env, secrets }: Settings): string {
   return createHash("sha256").update(JSON.stringify(facts)).digest("hex");
 }
 
+/** Gives a task to a live runner that is set up as this process is, or else to a new one. Resolves with its id. */
+export async function handOver(
+  { settings, isFromHomeAlone, runner, store, find }: Runtime,
+  task: NewTask,
+): Promise<string> {
+  if (!isFromHomeAlone) {
+    const message = "A detached runner cannot be given `config`, `tools` or `model`. Put the settings in config.yaml.";
+    throw new DeputeError("invalid_input", message);
+  }
+  await runner.findOrphans();
+  const id = await store.submit(task, { offer: offerOf(settings) });
+  const { runnerId, phase } = await find(id);
+  if (runnerId === null && phase !== "settled") await startDetachedRunner(settings, store, id);
+  return id;
+}
+
 /** Starts a runner that outlives this process, and resolves once someone has the task. */
-export async function startDetachedRunner(settings: Settings, store: Store, taskId: string): Promise<void> {
+async function startDetachedRunner(settings: Settings, store: Store, taskId: string): Promise<void> {
   const { home, rootHome, profile, env } = settings;
   const cli = join(dirname(createRequire(import.meta.url).resolve("depute/package.json")), "dist", "cli.js");
   const logPath = join(home, "logs", "runner.log");

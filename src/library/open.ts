@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { loadSettings } from "../config/index.ts";
 import { openSqliteStore } from "../store/sqlite/store.ts";
 import { createDelegateTask } from "../tools/delegate-task.ts";
+import { createExecuteCode } from "../tools/execute-code.ts";
 import { patch } from "../tools/patch.ts";
 import { processTool } from "../tools/process.ts";
 import { readFile } from "../tools/read-file.ts";
@@ -9,12 +10,13 @@ import { searchFiles } from "../tools/search-files.ts";
 import { terminal } from "../tools/terminal.ts";
 import { writeFile } from "../tools/write-file.ts";
 import type { Depute } from "./api.ts";
+import { childSpecs } from "./child-specs.ts";
 import { Client } from "./client.ts";
 import { growingMask } from "./masking.ts";
 import { modelShelf } from "./model-shelf.ts";
 import type { OpenOptions } from "./options.ts";
+import { outwardTools } from "./outward-tools.ts";
 import type { Setup } from "./setup.ts";
-import { childSpec } from "./specs.ts";
 import { Toolbox } from "./toolbox.ts";
 
 /** Opens a home's journal. It needs no model until a task is submitted, and runs nothing that it is not asked to. */
@@ -24,20 +26,27 @@ export async function openDepute(options: OpenOptions = {}): Promise<Depute> {
 }
 
 export async function prepare(options: OpenOptions): Promise<Setup> {
-  const { home, profile, config, env = process.env, tools = [], model } = options;
+  const { home, profile, config, env = process.env, tools = [], model, onClarify } = options;
   const settings = await loadSettings({ home, profile, config, env });
   const { mask, learnFrom } = growingMask(settings.secrets);
   const delegateTask = createDelegateTask({
     maxConcurrent: settings.config.delegation.max_concurrent_children,
-    childSpec: (parent, request) => childSpec(setup, parent, request),
+    models: Object.keys(settings.config.models),
+    childSpecs: (parent, requests, background) => childSpecs(setup, parent, requests, background),
     changesFiles: (spec) => setup.toolbox.get(spec.tools).some(({ readOnly }) => !readOnly),
   });
+  const { timeout, max_tool_calls } = settings.config.code_execution;
+  const builtIn = [
+    ...[terminal, processTool, readFile, writeFile, patch, searchFiles, delegateTask],
+    createExecuteCode({ timeoutSeconds: timeout, maxToolCalls: max_tool_calls }),
+    ...outwardTools(settings, { onClarify }),
+  ];
   const setup: Setup = {
     settings,
     mask,
     learnSecretsOf: learnFrom,
     cwd: resolve(options.cwd ?? "."),
-    toolbox: new Toolbox([terminal, processTool, readFile, writeFile, patch, searchFiles, delegateTask], tools),
+    toolbox: new Toolbox(builtIn, tools),
     modelNamed: modelShelf(settings, mask, model),
     notify: options.onNotice ?? (() => {}),
     isFromHomeAlone: !config && !model && tools.length === 0,

@@ -1,6 +1,7 @@
 import type { ConfigInput } from "../config/index.ts";
 import type { Tool } from "../core/tool.ts";
 import type { LanguageModel } from "../models/index.ts";
+import type { OnClarify } from "../tools/clarify.ts";
 
 export interface OpenOptions {
   /** Default: `$DEPUTE_HOME`, else `~/.depute`. */
@@ -16,6 +17,8 @@ export interface OpenOptions {
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** Where tasks work unless they say otherwise. Default: the current folder. */
   readonly cwd?: string;
+  /** Answers the `clarify` tool, in tasks submitted as `interactive`. */
+  readonly onClarify?: OnClarify;
   /** Told what a user should know and no task's result says. */
   readonly onNotice?: (text: string) => void;
 }

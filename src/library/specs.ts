@@ -1,49 +1,24 @@
 import { resolve } from "node:path";
-import { parseBrief, plainBrief } from "../brief/index.ts";
+import { parseBrief } from "../brief/index.ts";
 import { readTextFile } from "../config/index.ts";
 import type { Brief } from "../core/brief.ts";
 import { DeputeError } from "../core/errors.ts";
 import { LIMITS } from "../core/limits.ts";
-import * as z from "../core/schema.ts";
-import type { TaskSpec } from "../core/task.ts";
+import type { Outcome, TaskSpec } from "../core/task.ts";
 import { grantsFor } from "../host/workspace.ts";
-import type { ChildRequest } from "../tools/delegate-task.ts";
-import type { SubmitOptions } from "./api.ts";
-import { CHILD_MODEL } from "./model-shelf.ts";
+import type { RespondOptions, SubmitOptions } from "./api.ts";
+import { SPEAK_FOR_THE_USER } from "./child-specs.ts";
 import type { Setup } from "./setup.ts";
-
-/** A child cannot ask, remember, message or schedule: those speak for the user. */
-const NEVER_FOR_CHILDREN = ["clarify", "memory", "send_message", "cronjob"];
-
-const texts = z.optional(z.array(z.string()));
-const text = z.optional(z.string());
-const submitOptions = z.strictObject({
-  goal: text,
-  file: text,
-  context: text,
-  acceptance: texts,
-  cwd: text,
-  toolsets: texts,
-  model: text,
-  writable: texts,
-  sandbox: z.optional(z.boolean()),
-  maxLoops: z.optional(z.int().check(z.gte(0))),
-  maxIterations: z.optional(z.int().check(z.gte(1))),
-  key: z.optional(z.string().check(z.minLength(1), z.maxLength(255))),
-  detach: z.optional(z.boolean()),
-  door: text,
-}) satisfies z.ZodMiniType<SubmitOptions>;
+import { inWorktrees, withInputs } from "./spec-inputs.ts";
+import { requireValidOptions } from "./submit-options.ts";
 
 /** Checks everything that can be checked before a task exists, and freezes what it may do. */
 export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promise<TaskSpec> {
-  const { error } = submitOptions.safeParse(options);
-  if (error) throw new DeputeError("invalid_input", `The task cannot be submitted:\n${z.prettifyError(error)}`);
+  requireValidOptions(options);
   const { config, env, home } = setup.settings;
   const { toolbox, cwd: base } = setup;
-
   const file = options.file === undefined ? undefined : resolve(base, options.file);
-  const brief = masked(setup, await parseBrief({ ...options, goal: await goalOf(options.goal, file) }));
-  const tools = options.toolsets ? toolbox.namesIn(options.toolsets) : toolbox.defaultNames(config.toolsets);
+  const brief = await parseBrief({ ...options, goal: await goalOf(options.goal, file) });
   setup.modelNamed(options.model);
 
   const locate = (path: string) => (path.startsWith("~") ? path : resolve(base, path));
@@ -57,45 +32,86 @@ export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promis
     hidden: file && brief.requirements.some(({ hidden }) => hidden) ? [file] : [],
     envPassthrough: config.terminal.env_passthrough,
   });
-  if (tools.includes("terminal")) await (await import("../host/sandbox/index.ts")).requireSandbox(grants, env);
   if (notice) setup.notify(notice);
 
-  return {
+  const spec = await withOptions(setup, options, {
     brief,
     grants,
-    tools,
-    door: options.door ?? "library",
-    model: options.model,
+    tools: toolbox.defaultNames(config.toolsets),
+    door: "library",
     depth: 0,
-    maxIterations: options.maxIterations ?? config.agent.max_turns,
-    maxLoops: options.maxLoops ?? config.verify.max_loops,
+    maxIterations: config.agent.max_turns,
+    maxLoops: config.verify.max_loops,
+  });
+  if (!options.worktree) return spec;
+  const moved = await inWorktrees(setup, [spec]);
+  if (moved.notice) setup.notify(moved.notice);
+  return moved.specs[0] ?? spec;
+}
+
+export interface EarlierTask {
+  readonly id: string;
+  readonly spec: TaskSpec;
+  readonly outcome?: Outcome;
+}
+
+/** A new task in an earlier one's session and folder. Bullets that the earlier one left unmet still have to be met. */
+export async function followUpSpec(
+  setup: Setup,
+  { id, spec, outcome }: EarlierTask,
+  message: string,
+  options: RespondOptions,
+): Promise<TaskSpec> {
+  requireValidOptions(options);
+  const { grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree } = spec;
+  const own = await parseBrief({ ...options, goal: message });
+  const confidence = outcome?.report?.confidence;
+  const owed = confidence === "PERFECT" || confidence === "VERIFIED" ? [] : spec.brief.requirements;
+  const keepsBaseline = own.requirements.length === 0 && owed.length > 0;
+  const brief: Brief = keepsBaseline ? { ...own, requirements: owed } : own;
+  // A follow-up to a child is no way around what the child was denied.
+  const allowed = depth === 0 ? options : { ...options, toolsets: undefined };
+  return withOptions(setup, allowed, {
+    ...{ brief, grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree },
+    follows: id,
+    keepsBaseline,
+    checksRunNothing: keepsBaseline ? spec.checksRunNothing : undefined,
+  });
+}
+
+async function withOptions(setup: Setup, options: RespondOptions, defaults: TaskSpec): Promise<TaskSpec> {
+  const { config, env } = setup.settings;
+  const { interactive, timeoutSeconds, oneshot, untrusted } = options;
+  const byDefault = defaults.tools.filter((name) => !untrusted || !SPEAK_FOR_THE_USER.includes(name));
+  const offered = options.toolsets ? setup.toolbox.namesIn(options.toolsets) : byDefault;
+  const tools = offered.filter(
+    (name) =>
+      (name !== "clarify" || interactive) && (name !== "delegate_task" || config.delegation.max_spawn_depth > 0),
+  );
+  if (tools.includes("terminal") || tools.includes("execute_code")) {
+    await (await import("../host/sandbox/index.ts")).requireSandbox(defaults.grants, env);
+  }
+  const { tokens = config.budget.tokens, usd = config.budget.usd } = options.budget ?? {};
+  const draft: TaskSpec = {
+    ...defaults,
+    tools,
+    interactive,
+    door: options.door ?? defaults.door,
+    model: options.model ?? defaults.model,
+    maxIterations: options.maxIterations ?? defaults.maxIterations,
+    maxLoops: options.maxLoops ?? defaults.maxLoops,
+    timeoutMs: timeoutSeconds ? timeoutSeconds * 1000 : undefined,
+    budget: tokens || usd ? { tokens, usd } : undefined,
+    maxChildren: oneshot ? config.delegation.oneshot_max_children : undefined,
+    checksRunNothing: (untrusted && !tools.includes("terminal")) || defaults.checksRunNothing,
   };
+  return withInputs(setup, draft, { ...options, base: setup.cwd });
 }
 
 async function goalOf(goal: string | undefined, file: string | undefined): Promise<string> {
   if (file === undefined && goal !== undefined) return goal;
-  if (file !== undefined && goal === undefined)
-    return readTextFile(file, { what: "brief", maxBytes: LIMITS.briefBytes });
-  throw new DeputeError("invalid_input", "Give the task either a `goal` or the `file` of a brief.");
+  if (file === undefined || goal !== undefined) {
+    throw new DeputeError("invalid_input", "Give the task either a `goal` or the `file` of a brief.");
+  }
+  return readTextFile(file, { what: "brief", maxBytes: LIMITS.briefBytes });
 }
-
-/** Everything comes from the parent, and can only narrow. */
-export function childSpec(setup: Setup, parent: TaskSpec, request: ChildRequest): TaskSpec {
-  const { delegation } = setup.settings.config;
-  const blocked = [...NEVER_FOR_CHILDREN, ...delegation.blocked_tools, "delegate_task"];
-  const ownModel = delegation.model ?? delegation.provider ?? delegation.base_url;
-  const model = ownModel ? CHILD_MODEL : parent.model;
-  setup.modelNamed(model);
-  return {
-    brief: masked(setup, plainBrief(request)),
-    grants: parent.grants,
-    tools: parent.tools.filter((name) => !blocked.includes(name)),
-    door: "delegation",
-    model,
-    depth: parent.depth + 1,
-    maxIterations: delegation.max_iterations,
-    maxLoops: parent.maxLoops,
-  };
-}
-
-const masked = ({ mask }: Setup, brief: Brief): Brief => JSON.parse(mask(JSON.stringify(brief)));

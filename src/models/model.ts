@@ -50,6 +50,7 @@ export function modelOver(wire: Wire, facts: ModelFacts, mask: Mask): Model {
 
   const model: Model = {
     name: facts.name,
+    maxTokens: facts.maxTokens,
     get contextLength() {
       return window ?? DEFAULT_CONTEXT_LENGTH;
     },

@@ -32,7 +32,9 @@ test("one child's failure spares its siblings, results keep their order, and wai
 });
 
 test("a child starts afresh, in at most 5,500 bytes", async () => {
-  const [{ body, told, tools }] = (await delegate(batch("CHILD"), { CHILD: [say("ok")] })).turnsOf("CHILD");
+  const [{ body, told, tools }] = (
+    await delegate(call("delegate_task", { goal: "CHILD", toolsets: ["terminal", "file"] }), { CHILD: [say("ok")] })
+  ).turnsOf("CHILD");
   expect(told).not.toContain("PARENT");
   expect(tools).toEqual(["terminal", "process", "read_file", "write_file", "patch", "search_files"]);
   expect(Buffer.byteLength(JSON.stringify(body))).toBeLessThanOrEqual(5500);

@@ -11,6 +11,8 @@ export const MIGRATIONS: readonly string[] = [
     rank       INTEGER NOT NULL,            -- the root's n: older trees go first
     title      TEXT NOT NULL,
     cwd        TEXT NOT NULL,
+    follows    TEXT,
+    worktree   TEXT,
     phase      TEXT NOT NULL,
     runner_id  TEXT,
     epoch      INTEGER NOT NULL DEFAULT 0,
@@ -24,6 +26,7 @@ export const MIGRATIONS: readonly string[] = [
     ended_at   INTEGER
   ) STRICT;
   CREATE UNIQUE INDEX tasks_by_key ON tasks (key) WHERE key IS NOT NULL;
+  CREATE INDEX tasks_by_session ON tasks (session_id);
   CREATE INDEX tasks_by_parent ON tasks (parent_id);
   CREATE INDEX tasks_unsettled ON tasks (runner_id, root_id) WHERE ended_at IS NULL;
   CREATE INDEX tasks_queued ON tasks (runner_id, stopping IS NULL, rank) WHERE phase = 'queued';
@@ -36,6 +39,16 @@ export const MIGRATIONS: readonly string[] = [
     body TEXT NOT NULL
   ) STRICT;
   CREATE UNIQUE INDEX events_by_task ON events (task, seq);
+
+  -- What is left to each tree. NULL is no limit.
+  CREATE TABLE budgets (root_id TEXT PRIMARY KEY, tokens REAL, usd REAL) STRICT, WITHOUT ROWID;
+  CREATE TABLE holds (
+    task_id TEXT PRIMARY KEY,
+    root_id TEXT NOT NULL,
+    epoch   INTEGER NOT NULL,
+    tokens  REAL NOT NULL,
+    usd     REAL NOT NULL
+  ) STRICT, WITHOUT ROWID;
 
   CREATE TABLE runners (
     id         TEXT PRIMARY KEY,

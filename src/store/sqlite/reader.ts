@@ -4,7 +4,7 @@ import type { RunnerInfo, TaskQuery, TaskRow } from "../../core/store.ts";
 import type { Outcome, TaskSpec } from "../../core/task.ts";
 import type { Database } from "./database.ts";
 
-const ROW = `id, session_id AS sessionId, parent_id AS parentId, root_id AS rootId, title, cwd, phase,
+const ROW = `id, session_id AS sessionId, parent_id AS parentId, root_id AS rootId, title, cwd, phase, follows, worktree,
   runner_id AS runnerId, stopping, tally, created_at AS createdAt, started_at AS startedAt, ended_at AS endedAt`;
 
 /** The tasks below `?1`. */
@@ -23,8 +23,11 @@ export class SqliteReader {
 
   protected rowsWhere(condition: string, ...values: (string | number)[]): TaskRow[] {
     return this.db
-      .all<Omit<TaskRow, "tally"> & { tally: string }>(`SELECT ${ROW} FROM tasks WHERE ${condition}`, ...values)
-      .map((row) => ({ ...row, tally: JSON.parse(row.tally) }));
+      .all<Omit<TaskRow, "tally" | "worktree"> & { tally: string; worktree: string | null }>(
+        `SELECT ${ROW} FROM tasks WHERE ${condition}`,
+        ...values,
+      )
+      .map((row) => ({ ...row, tally: JSON.parse(row.tally), worktree: row.worktree && JSON.parse(row.worktree) }));
   }
 
   protected eventsAfter(id: string, seq: number): JournalEvent[] {
@@ -47,6 +50,10 @@ export class SqliteReader {
   list({ children, limit }: TaskQuery): Promise<TaskRow[]> {
     const which = children ? "TRUE" : "parent_id IS NULL";
     return this.db.read(() => this.rowsWhere(`${which} ORDER BY n DESC LIMIT ?`, Math.min(limit, 2 ** 31 - 1)));
+  }
+
+  session(sessionId: string): Promise<TaskRow[]> {
+    return this.db.read(() => this.rowsWhere("session_id = ? ORDER BY n", sessionId));
   }
 
   descendants(id: string): Promise<TaskRow[]> {

@@ -1,8 +1,10 @@
+import type { Bid, Grant } from "../../core/budget.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { JournalEvent, TaskEvent } from "../../core/events.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Change, Claim, Lease, NewTask, Phase, RunnerInfo, Store, Tally } from "../../core/store.ts";
 import type { ExitReason, Outcome } from "../../core/task.ts";
+import { reserve, spend } from "./budgets.ts";
 import { Changes } from "./changes.ts";
 import { Database } from "./database.ts";
 import { DESCENDANTS, SqliteReader } from "./reader.ts";
@@ -33,6 +35,7 @@ class SqliteStore extends SqliteReader implements Store {
     return this.db.write(() => {
       const earlier = task.key === undefined ? undefined : this.#heads("key = ?", task.key)[0];
       if (earlier) return earlier.id;
+      if (task.spec.follows) this.#requireLastOfSession(task.spec.follows, task.sessionId);
       const n = this.#nextRows(1);
       this.#insert(task, n, { rootId: task.id, parentId: null, rank: n, runnerId: this.#enlist(to) });
       return task.id;
@@ -47,7 +50,12 @@ class SqliteStore extends SqliteReader implements Store {
         const sql = `UPDATE tasks SET phase = 'leased', epoch = epoch + 1, seen = seq, started_at = coalesce(started_at, ?)
           WHERE id = ? RETURNING epoch`;
         const epoch = this.db.all<{ epoch: number }>(sql, Date.now(), task.id)[0]?.epoch ?? 0;
-        return { lease: { taskId: task.id, epoch }, task, journal: this.eventsAfter(task.id, 0) };
+        const session = task.follows ? this.#heads("session_id = ? ORDER BY n", task.sessionId) : [task];
+        return {
+          lease: { taskId: task.id, epoch },
+          task,
+          journal: session.flatMap(({ id }) => this.eventsAfter(id, 0)),
+        };
       });
     });
   }
@@ -56,7 +64,7 @@ class SqliteStore extends SqliteReader implements Store {
     return this.db.write(() => this.#appendAsHolder(this.#fence(lease), events, tally));
   }
 
-  spawn(lease: Lease, callId: string, children: readonly NewTask[]): Promise<JournalEvent[]> {
+  spawn(lease: Lease, callId: string, children: readonly NewTask[], background?: boolean): Promise<JournalEvent[]> {
     return this.db.write(() => {
       const parent = this.#fence(lease);
       const first = this.#nextRows(children.length);
@@ -65,9 +73,13 @@ class SqliteStore extends SqliteReader implements Store {
         for (const [index, child] of children.entries()) this.#insert(child, first + index, place);
       }
       return this.#appendAsHolder(parent, [
-        { type: "children.spawned", callId, children: children.map(({ id }) => id) },
+        { type: "children.spawned", callId, children: children.map(({ id }) => id), ...(background && { background }) },
       ]);
     });
+  }
+
+  reserve(lease: Lease, bid: Bid): Promise<Grant> {
+    return this.db.write(() => reserve(this.db, lease.taskId, this.#fence(lease).rootId, bid));
   }
 
   park(lease: Lease, seq: number, children: number): Promise<boolean> {
@@ -117,6 +129,16 @@ class SqliteStore extends SqliteReader implements Store {
     });
   }
 
+  steer(taskId: string, text: string, key?: string): Promise<boolean> {
+    return this.db.write(() => {
+      const isRepeat = (event: TaskEvent) => event.type === "steer.received" && event.key === key;
+      if (key && this.eventsAfter(taskId, 0).some(isRepeat)) return true;
+      const [head] = this.#heads("id = ? AND ended_at IS NULL", taskId);
+      if (head) this.#post(head, { type: "steer.received", text, key }, true);
+      return head !== undefined;
+    });
+  }
+
   reopen(taskIds: readonly string[], runner: RunnerInfo): Promise<void> {
     return this.db.write(() => {
       this.#enlist(runner);
@@ -124,6 +146,7 @@ class SqliteStore extends SqliteReader implements Store {
         const [head] = this.#heads("id = ? AND phase = 'settled'", id);
         if (!head) continue;
         this.db.run("UPDATE tasks SET runner_id = ?, ended_at = NULL WHERE n = ?", runner.id, head.n);
+        this.db.run("DELETE FROM budgets WHERE root_id = ?", head.id);
         this.#queue(head);
         this.#post(head, { type: "task.resumed" }, false);
         for (const parent of this.#unsettledParentOf(head)) {
@@ -177,6 +200,12 @@ class SqliteStore extends SqliteReader implements Store {
     return this.db.all<Head>(`SELECT ${HEAD} FROM tasks WHERE ${condition}`, ...values);
   }
 
+  #requireLastOfSession(taskId: string, sessionId: string): void {
+    const [last] = this.#heads("session_id = ? ORDER BY n DESC LIMIT 1", sessionId);
+    if (last?.id === taskId && last.phase === "settled") return;
+    throw new DeputeError("conflict", `Task ${last?.id} is still running in this session. Steer it, or wait for it.`);
+  }
+
   #unsettledParentOf({ parentId }: Head): Head[] {
     return parentId ? this.#heads("id = ? AND ended_at IS NULL", parentId) : [];
   }
@@ -211,10 +240,13 @@ class SqliteStore extends SqliteReader implements Store {
 
   #insert({ id, key, sessionId, spec }: NewTask, n: number, { rootId, parentId, rank, runnerId }: Place): void {
     this.db.run(
-      `INSERT INTO tasks (n, id, key, session_id, parent_id, root_id, rank, title, cwd, phase, runner_id, created_at)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?)`,
+      `INSERT INTO tasks (n, id, key, session_id, parent_id, root_id, rank, title, cwd, phase, runner_id, created_at,
+         follows, worktree)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
       ...[n, id, key ?? null, sessionId, parentId, rootId, rank],
       ...[spec.brief.title.slice(0, TITLE_CHARS), spec.grants.cwd, runnerId, Date.now()],
+      spec.follows ?? null,
+      spec.worktree ? JSON.stringify(spec.worktree, ["path", "branch"]) : null,
     );
     const head: Head = { n, id, rootId, parentId, epoch: 0, phase: "queued", seq: 0, seen: 0 };
     this.#post(head, { type: "task.submitted", spec }, false);
@@ -240,7 +272,8 @@ class SqliteStore extends SqliteReader implements Store {
     if (news.length === 0) return news;
     head.seen = head.seq;
     const sql = "UPDATE tasks SET seq = ?1, seen = ?1, tally = coalesce(?2, tally) WHERE n = ?3";
-    this.db.run(sql, head.seq, tally ? JSON.stringify(tally) : null, head.n);
+    this.db.run(sql, head.seq, tally ? JSON.stringify({ costs: tally.costs, loops: tally.loops }) : null, head.n);
+    if (tally?.spent) spend(this.db, head.id, tally.spent);
     this.#noteChange(head);
     return news;
   }

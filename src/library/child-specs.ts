@@ -1,0 +1,78 @@
+import { plainBrief } from "../brief/index.ts";
+import { hasCode } from "../core/errors.ts";
+import type { Json } from "../core/message.ts";
+import type { TaskSpec } from "../core/task.ts";
+import type { TaskContext } from "../core/worker.ts";
+import type { ChildRequest } from "../tools/delegate-task.ts";
+import { CHILD_MODEL } from "./model-shelf.ts";
+import type { Setup } from "./setup.ts";
+import { inWorktrees, withInputs } from "./spec-inputs.ts";
+
+/** A child cannot ask, remember, message or schedule: those speak for the user. */
+export const SPEAK_FOR_THE_USER = ["clarify", "memory", "send_message", "cronjob"];
+
+/** Everything comes from the parent, and a request can only narrow it. */
+export async function childSpecs(
+  setup: Setup,
+  parent: TaskContext,
+  requests: readonly ChildRequest[],
+  background: boolean,
+): Promise<TaskSpec[]> {
+  const { config, home } = setup.settings;
+  const { workspace, sessionId, state } = parent;
+  const transcriptFolder = background ? `${home}/transcripts/${sessionId}` : undefined;
+  const specs = await Promise.all(
+    requests.map((request) =>
+      withInputs(
+        setup,
+        { ...draft(setup, state.spec, request), transcriptFolder },
+        {
+          images: request.images,
+          skills: request.skills,
+          outputSchema: request.output_schema as Json | undefined,
+          base: workspace.cwd,
+          policy: workspace.policy,
+        },
+      ),
+    ),
+  );
+  if (!config.delegation.worktree_isolation) return specs;
+  try {
+    return (await inWorktrees(setup, specs)).specs;
+  } catch (error) {
+    // The setting is for repositories. Elsewhere children share the folder, where file tools keep them apart.
+    if (hasCode(error, "invalid_input")) return specs;
+    throw error;
+  }
+}
+
+function draft(setup: Setup, parent: TaskSpec, request: ChildRequest): TaskSpec {
+  const { delegation } = setup.settings.config;
+  const hasOwnModel = delegation.model ?? delegation.provider ?? delegation.base_url;
+  return {
+    brief: plainBrief(request),
+    grants: parent.grants,
+    tools: childTools(setup, parent, request),
+    door: "delegation",
+    model: request.model || (hasOwnModel ? CHILD_MODEL : parent.model),
+    depth: parent.depth + 1,
+    maxIterations: Math.min(request.max_iterations ?? Infinity, delegation.max_iterations),
+    maxLoops: parent.maxLoops,
+    idleTimeoutMs: Math.min(delegation.child_timeout_seconds * 1000, 2 ** 31 - 1) || undefined,
+    budget: parent.budget,
+    checksRunNothing: !parent.tools.includes("terminal") || undefined,
+  };
+}
+
+function childTools({ settings, toolbox }: Setup, parent: TaskSpec, { toolsets, role }: ChildRequest): string[] {
+  const { blocked_tools, max_spawn_depth } = settings.config.delegation;
+  const wanted = toolsets ? toolbox.namesIn(toolsets) : parent.tools;
+  // Under a cap on children in all, only the top agent may spend it.
+  const delegates = role === "orchestrator" && parent.depth + 1 < max_spawn_depth && !parent.maxChildren;
+  return toolbox
+    .get(parent.tools)
+    .filter(({ name }) => (name === "delegate_task" ? delegates : wanted.includes(name)))
+    .filter(({ name, toolset }) => !blocked_tools.includes(name) && !blocked_tools.includes(toolset))
+    .map(({ name }) => name)
+    .filter((name) => !SPEAK_FOR_THE_USER.includes(name));
+}

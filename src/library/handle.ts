@@ -1,0 +1,65 @@
+import { DeputeError } from "../core/errors.ts";
+import type { TaskRef } from "../core/store.ts";
+import type { Task } from "../core/task.ts";
+import { lostRunners } from "../engine/runner.ts";
+import type { EventOptions, RespondOptions, TaskHandle } from "./api.ts";
+import { streamEvents } from "./event-stream.ts";
+import type { Runtime } from "./runtime.ts";
+import { followUpSpec } from "./specs.ts";
+import { startTask } from "./start.ts";
+import { taskView } from "./task-view.ts";
+
+/** Its methods are bound, so that `const { result } = task` works. */
+export function handleOf(runtime: Runtime, { id, rootId }: TaskRef): TaskHandle {
+  const { store, runner, watches, mask } = runtime;
+  const ref = { id, rootId };
+  return {
+    id,
+    status: async () => taskView(store, await runtime.find(id), await lostRunners(store)),
+    events: (options?: EventOptions) => streamEvents(store, watches, ref, options),
+    onText: (listener) => runtime.listenForText(id, listener),
+    result: () => resultOf(runtime, ref),
+    async steer(message) {
+      if (!message.trim()) throw new DeputeError("invalid_input", "A steer needs a message.");
+      if (await store.steer(id, mask(message))) return;
+      throw new DeputeError("conflict", `Task ${id} has ended, so it cannot be steered. Use \`respond\` to go on.`);
+    },
+    respond: (message, options) => respond(runtime, id, message, options),
+    async stop() {
+      await store.stop([id], "interrupted", "Stopped by the user.");
+      await runner.takeOver([ref]);
+      return resultOf(runtime, ref);
+    },
+    diff: async () => (await import("./worktrees.ts")).diffOf(runtime, id),
+    merge: async () => (await import("./worktrees.ts")).mergeTask(runtime, id),
+  };
+}
+
+async function resultOf({ store, runner, watches, find }: Runtime, ref: TaskRef): Promise<Task> {
+  const watch = watches.open(ref.rootId, ({ taskId, phase }) => taskId === ref.id && phase === "settled");
+  try {
+    // A task that this process tends has not ended, so there is nothing to read yet.
+    if (runner.tends(ref.id)) await watch.next();
+    for (; ; await watch.next()) {
+      const row = await find(ref.id);
+      if (row.phase === "settled") return await taskView(store, row, []);
+      await runner.takeOver([ref]);
+    }
+  } finally {
+    watch.end();
+  }
+}
+
+async function respond(
+  runtime: Runtime,
+  id: string,
+  message: string,
+  options: RespondOptions = {},
+): Promise<TaskHandle> {
+  const { store, find } = runtime;
+  const { sessionId } = await find(id);
+  const last = await find(sessionId);
+  const earlier = { id: last.id, spec: await store.spec(last.id), outcome: await store.outcome(last.id) };
+  const spec = await followUpSpec(runtime, earlier, message, options);
+  return handleOf(runtime, await startTask(runtime, spec, options, sessionId));
+}

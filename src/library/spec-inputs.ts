@@ -1,0 +1,69 @@
+import { priceOrRefuse } from "../agent/metered.ts";
+import type { Brief } from "../core/brief.ts";
+import type { Json } from "../core/message.ts";
+import type { TaskSpec } from "../core/task.ts";
+import type { Policy } from "../core/workspace.ts";
+import type { Setup } from "./setup.ts";
+
+interface Inputs {
+  readonly images?: readonly string[];
+  readonly skills?: readonly string[];
+  readonly outputSchema?: Json;
+  /** Where relative paths of images start. */
+  readonly base: string;
+  /** Given when a model chose the paths. */
+  readonly policy?: Policy;
+}
+
+/** Completes a spec, a child's or a user's alike: loads what it names, and refuses what could not run. */
+export async function withInputs(setup: Setup, draft: TaskSpec, inputs: Inputs): Promise<TaskSpec> {
+  const { outputSchema, base, policy } = inputs;
+  const model = setup.modelNamed(draft.model);
+  if (draft.budget?.usd) await priceOrRefuse(model, 1, 1);
+  let spec: TaskSpec = { ...draft, brief: masked(setup, draft.brief) };
+
+  if (outputSchema !== undefined) {
+    const { requireSchema, schemaInstruction } = await import("../verify/output-schema.ts");
+    await requireSchema(outputSchema);
+    const text = `${spec.brief.text}\n\n${schemaInstruction(outputSchema)}`;
+    spec = { ...spec, outputSchema, brief: { ...spec.brief, text } };
+  }
+  if (inputs.images?.length) {
+    const { loadImages } = await import("../host/images.ts");
+    spec = { ...spec, images: await loadImages(inputs.images, { cwd: base, policy }) };
+  }
+  if (inputs.skills?.length) {
+    const { loadSkills } = await import("../host/skills.ts");
+    const skills = loadSkills(inputs.skills, { cwd: spec.grants.cwd, home: setup.settings.home, policy }).map(
+      (skill) => ({ ...skill, text: setup.mask(skill.text) }),
+    );
+    const readable = [...(spec.grants.readable ?? []), ...skills.map(({ path }) => path)];
+    spec = { ...spec, skills, grants: { ...spec.grants, readable } };
+  }
+  return spec;
+}
+
+const masked = ({ mask }: Setup, brief: Brief): Brief => JSON.parse(mask(JSON.stringify(brief)));
+
+/** Moves each spec to a worktree of its own. They all start from the same folder. */
+export async function inWorktrees(
+  setup: Setup,
+  specs: readonly TaskSpec[],
+): Promise<{ specs: TaskSpec[]; notice?: string }> {
+  const [first] = specs;
+  if (!first) return { specs: [] };
+  const { planWorktrees } = await import("../host/worktree.ts");
+  const { plans, notice } = await planWorktrees({
+    grants: first.grants,
+    home: setup.settings.home,
+    count: specs.length,
+  });
+  const moved = specs.flatMap((spec, index) => {
+    const plan = plans[index];
+    if (!plan) return [];
+    const readable = [...new Set([...(plan.grants.readable ?? []), ...(spec.grants.readable ?? [])])];
+    const brief = notice ? { ...spec.brief, text: `${spec.brief.text}\n\n${notice}` } : spec.brief;
+    return [{ ...spec, brief, worktree: plan.worktree, grants: { ...plan.grants, readable } }];
+  });
+  return { specs: moved, notice };
+}

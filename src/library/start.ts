@@ -1,0 +1,24 @@
+import { DeputeError } from "../core/errors.ts";
+import { newId, newSessionId } from "../core/ids.ts";
+import type { NewTask, TaskRef } from "../core/store.ts";
+import type { TaskSpec } from "../core/task.ts";
+import type { SubmitOptions } from "./api.ts";
+import type { Runtime } from "./runtime.ts";
+
+/** Puts a task on disk, and gives it to this process's runner or a detached one. */
+export async function startTask(
+  runtime: Runtime,
+  spec: TaskSpec,
+  { key, detach }: Pick<SubmitOptions, "key" | "detach">,
+  sessionId = newSessionId(),
+): Promise<TaskRef> {
+  const task: NewTask = { id: newId(), sessionId, spec, key };
+  const id = await (detach ? (await import("./detach.ts")).handOver(runtime, task) : runtime.runner.submit(task));
+  if (id !== task.id && !isSameWork(await runtime.store.spec(id), spec)) {
+    throw new DeputeError("conflict", `Task ${id} has this key and a different brief. Use a new key for new work.`);
+  }
+  return { id, rootId: id };
+}
+
+const isSameWork = (a: TaskSpec, b: TaskSpec): boolean =>
+  a.brief.text === b.brief.text && JSON.stringify(a.images) === JSON.stringify(b.images);
