@@ -32,7 +32,7 @@ export const worktreeOf = ({ worktree }: Task) => worktree && plain(`${worktree.
 export const canResume = (task: Task) => task.orphaned || (task.exit_reason ?? "completed") !== "completed";
 
 /** The last lines on stderr: how the task ended, and what to do next. */
-export function noteEnding(task: Task, { hint }: Context): void {
+export function noteEnding(task: Task, { hint }: Context, resumable = canResume(task)): void {
   const code = exitCodeOfTask(task);
   const colour = code === EXIT.ok ? "green" : code === EXIT.failed ? "red" : "yellow";
   const facts = [
@@ -50,5 +50,5 @@ export function noteEnding(task: Task, { hint }: Context): void {
     note(`Worktree: ${worktreeOf(task)}`);
     if (task.files_changed.length > 0) note(`To review: ${hint(`diff ${id}`)}. To merge: ${hint(`merge ${id}`)}`);
   }
-  if (canResume(task)) note(`To go on: ${hint(`resume ${shortId(task.task_id)}`)}`);
+  if (resumable) note(`To go on: ${hint(`resume ${shortId(task.task_id)}`)}`);
 }

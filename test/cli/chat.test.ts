@@ -6,8 +6,8 @@ import { CLI, call, createWorld, hang, say, until } from "../support/world.ts";
 const counting = { "": [(turn) => say(`answer ${turn.step + 1}\x1b[2J`)] };
 
 /** A chat whose stdin stays open. */
-function talkTo(world) {
-  const child = spawn(process.execPath, [CLI, "chat"], { cwd: world.dir, env: world.env });
+function talkTo(world, [program, ...args] = [process.execPath]) {
+  const child = spawn(program, [...args, CLI, "chat"], { cwd: world.dir, env: world.env });
   onTestFinished(() => void child.kill("SIGKILL"));
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
@@ -85,4 +85,17 @@ test("--resume takes over a chat that was killed", async () => {
   await chat.done;
   const [{ task_id }] = (await world.cli(["list", "--json"])).json;
   expect(await world.cli(["chat", "--resume", task_id])).toMatchObject({ code: 0, stdout: "done\n" });
+});
+
+test("on a terminal a paste is one message, Ctrl-C stops the agent, and Ctrl-D leaves", async () => {
+  const world = await createWorld({ agents: { "": [hang] } });
+  const chat = talkTo(world, ["python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])", process.execPath]);
+  await until("the prompt", () => chat.output.stdout.includes("›"));
+  chat.child.stdin.write("See \x1b[200~one\r\ttwo\x1b[201~\\\rthree\r");
+  await until("the live tree", () => world.turns.length && chat.output.stdout.includes("thinking"));
+  expect(world.turns[0].told).toContain("See one\n\ttwo\nthree");
+  chat.child.stdin.write("\x03");
+  await until("the stop", () => chat.output.stdout.includes("interrupted"));
+  chat.child.stdin.write("\x04");
+  expect((await chat.done).stdout).toContain("chat --resume");
 });

@@ -6,7 +6,7 @@ import type { Context } from "../command.ts";
 import { EXIT, exitCodeOfTask } from "../exit-codes.ts";
 import { note, paint } from "../output.ts";
 import type { Place } from "../task-options.ts";
-import { noteEnding } from "../task-view.ts";
+import { canResume, noteEnding } from "../task-view.ts";
 import { Turn } from "./turn.ts";
 
 export interface ChatOptions {
@@ -92,7 +92,9 @@ export class Chat {
       .then((task) => {
         const code = exitCodeOfTask(task);
         this.exitCode = code || this.exitCode;
-        if (code !== EXIT.ok || background || task.files_changed.length > 0) noteEnding(task, this.#context);
+        // In the session itself, the way to go on is the next message.
+        const resumable = background && canResume(task);
+        if (code !== EXIT.ok || background || task.files_changed.length > 0) noteEnding(task, this.#context, resumable);
       })
       .catch((error) => {
         this.exitCode = EXIT.failed;

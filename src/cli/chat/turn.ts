@@ -52,6 +52,7 @@ export class Turn {
     const left = new AbortController();
     const stopListening = this.handle.onText((text) => {
       this.draft += text;
+      this.agent.phase = "writing";
     });
     const tell = async () => {
       for await (const event of this.handle.events({ children: true, signal: left.signal })) {

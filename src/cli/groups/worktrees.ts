@@ -1,3 +1,10 @@
-import type { Group } from "../row.ts";
+import { type Group, row } from "../row.ts";
 
-export const worktrees: Group = { title: "Worktrees", rows: [] };
+export const worktrees: Group = {
+  title: "Worktrees",
+  rows: [
+    row("diff", "Show what a task changed in its worktree", () => import("../commands/diff.ts")),
+    row("merge", "Merge a task's branch, if its checks pass on the result", () => import("../commands/merge.ts")),
+    row("clean", "Remove the worktrees that are safely merged", () => import("../commands/clean.ts")),
+  ],
+};

@@ -46,6 +46,7 @@ export function createTree(rootIds: readonly string[]) {
       case "task.submitted":
         agent.title = oneLine(event.spec.brief.title);
         agent.startedAt = event.at;
+        if (event.spec.interactive) agent.phase = "thinking";
         break;
       case "task.resumed":
         agent.phase = "thinking";
