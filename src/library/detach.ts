@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { closeSync, mkdirSync, openSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings } from "../config/index.ts";
 import { DeputeError } from "../core/errors.ts";
 import type { NewTask, Store } from "../core/store.ts";
 import { pick } from "../host/environment.ts";
+import { packagePath } from "../host/package-root.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** What shapes a run, in the environment: models, keys, proxies and the launcher. Not the way to the home. */
@@ -39,7 +39,7 @@ export async function handOver(
 /** Starts a runner that outlives this process, and resolves once someone has the task. */
 async function startDetachedRunner(settings: Settings, store: Store, taskId: string): Promise<void> {
   const { home, rootHome, profile, env } = settings;
-  const cli = join(dirname(createRequire(import.meta.url).resolve("depute/package.json")), "dist", "cli.js");
+  const cli = packagePath("dist", "cli.js");
   const logPath = join(home, "logs", "runner.log");
   mkdirSync(dirname(logPath), { recursive: true });
   const log = openSync(logPath, "a", 0o600);

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { packagePath } from "../../host/package-root.ts";
 import { quote } from "../../host/wrapper.ts";
 import { JAVASCRIPT_FILES } from "./javascript.ts";
 import { CALLS_FD, REPLIES_FD, type Script } from "./protocol.ts";
@@ -36,7 +36,7 @@ export function programFor({ code, language }: Script, folder: string, callsFile
 }
 
 function pythonFiles(): Record<string, string> {
-  const root = dirname(createRequire(import.meta.url).resolve("depute/package.json"));
+  const root = packagePath();
   const names = ["hermes_tools.py", "run_script.py"];
   return Object.fromEntries(names.map((name) => [name, readFileSync(join(root, "python", name), "utf8")]));
 }
