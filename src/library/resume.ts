@@ -18,9 +18,17 @@ export async function resumeTask(runtime: Runtime, row: TaskRow): Promise<void> 
   const ids = [row.id];
   for (const id of ids) {
     const { delegations } = fold(await store.events(id, 0));
-    for (const { cutShort } of delegations.values()) ids.push(...cutShort);
+    for (const { cutShort } of delegations.values()) {
+      for (const child of cutShort) if (await hasWorkLeft(runtime, child)) ids.push(child);
+    }
   }
   await runner.reopen(row, ids);
+}
+
+/** Since it was cut short, a child may have been resumed, or answered, on its own. */
+async function hasWorkLeft({ store, find }: Runtime, id: string): Promise<boolean> {
+  const last = await find((await find(id)).sessionId);
+  return last.id === id && (await store.outcome(id))?.exit_reason !== "completed";
 }
 
 export async function resumeOrphans(runtime: Runtime): Promise<TaskRow[]> {

@@ -8,7 +8,6 @@ import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { call, createWorld, say, shell } from "../support/world.ts";
 
 const WRITES = ["append", "spawn", "park", "settle"];
-const REPLIES = 8;
 const LANES = 4;
 
 /** A store whose runner dies at its nth write, just before or just after the commit. */
@@ -44,18 +43,24 @@ async function eventsOf(task) {
   return events;
 }
 
+const delegate = (goal, background) => call("delegate_task", { goal, background }).calls[0];
+
+/** The background child may end before or after the parent's first answer, so the number of its replies varies. */
+function parentsNextMove({ body, results }) {
+  const told = body.messages.filter(({ role }) => role === "user").map(({ content }) => content);
+  const heard = told.flatMap((text) => /"summary":"(\w+)"/.exec(text)?.[1] ?? []);
+  if (heard.length === 0) return say("waiting");
+  if (told.length === 2) return say([results[1].results[0].summary, ...heard].join(" and "));
+  return results.length === 2 ? call("write_file", { path: "fixed.txt", content: "fixed\n" }) : say("corrected");
+}
+
 async function runTree(crash) {
   const [first, second] = fc.sample(fc.nat(8), { seed: crash.at, numRuns: 2 });
   const world = await createWorld({
     git: false,
     files: { "count.txt": "x\n" },
     agents: {
-      PARENT: [
-        call("delegate_task", { tasks: [{ goal: "SHELL" }, { goal: "EDIT" }] }),
-        ({ results }) => say(results[0].results.map(({ summary }) => summary).join(" and ")),
-        call("write_file", { path: "fixed.txt", content: "fixed\n" }),
-        say("corrected"),
-      ],
+      PARENT: [{ calls: [delegate("EDIT", true), delegate("SHELL", false)] }, parentsNextMove],
       SHELL: [{ ...shell("echo ran >> log.txt; echo out"), delayMs: first }, say("ran")],
       EDIT: [
         { ...call("patch", { path: "count.txt", old_string: "x", new_string: "x+" }), delayMs: second },
@@ -80,6 +85,7 @@ async function runTree(crash) {
   await heir.close();
 
   const outputs = events.filter(({ type }) => type === "tool.finished").map(({ output }) => JSON.parse(output));
+  const replies = events.filter(({ type }) => type === "model.replied").length;
   const outcome = {
     status,
     result,
@@ -87,8 +93,9 @@ async function runTree(crash) {
     files_changed,
     confidence: report.confidence,
     children: children.length,
-    tokens: cost.totalTokens,
-    requests: recorded + world.turns.filter(({ body }) => body.model === "second").length,
+    tokensPerReply: cost.totalTokens / replies,
+    repeats: recorded + world.turns.filter(({ body }) => body.model === "second").length - replies,
+    deliveries: events.filter(({ cause }) => cause === "children").length,
     errors: outputs.flatMap(({ error }) => error ?? []),
     printed: outputs.flatMap(({ output }) => output?.trim() ?? []),
     heard: events.some(({ message }) => message?.text === "ran and edited"),
@@ -102,7 +109,8 @@ test("a tree that crashes at any write has the same outcome, and repeats nothing
   expect(outcome).toMatchObject({
     status: "completed",
     loops: 1,
-    requests: REPLIES,
+    repeats: 0,
+    deliveries: 1,
     errors: [],
     heard: true,
     files: ["ran\n", "x+\n", "fixed\n"],

@@ -93,6 +93,55 @@ export function storeSuite(open) {
     });
   });
 
+  describe("steers, budgets and sessions", () => {
+    const amount = (tokens) => ({ tokens, usd: 0 });
+    const bid = { budget: { tokens: 100 }, least: amount(20), most: amount(60) };
+
+    test("a steer wakes a parked task, lands once for its key, and is refused after the end", async () => {
+      const { store, id, lease } = await leased();
+      await store.park(lease, 1, 1);
+      expect([await store.steer(id, "left", "key"), await store.steer(id, "left", "key")]).toEqual([true, true]);
+      const [claim] = await store.claim("a", 1);
+      expect(typesOf(claim.journal)).toEqual(["task.submitted", "steer.received"]);
+      await store.settle(claim.lease, 2, done);
+      expect([await store.steer(id, "left", "key"), await store.steer(id, "late")]).toEqual([true, false]);
+    });
+
+    test("siblings wait for a hold, share what is left, and then are refused", async () => {
+      const { store, children } = await family();
+      const [one, two] = children;
+      const spend = (lease, tokens) => store.append(lease, [note("")], { costs: [], loops: 0, spent: amount(tokens) });
+      expect([await store.reserve(one, bid), await store.reserve(two, bid)]).toEqual([1, "wait"]);
+      await spend(one, 60);
+      expect(await store.reserve(two, bid)).toBe(0.5);
+      await spend(two, 30);
+      expect(await store.reserve(one, bid)).toBe("spent");
+    });
+
+    test("a hold ends with its lease", async () => {
+      const { store, children } = await family();
+      const [one, two] = children;
+      await store.reserve(one, bid);
+      await store.release(one);
+      await store.claim("a", 1);
+      await expect(store.reserve(one, bid)).rejects.toMatchObject(lost);
+      expect(await store.reserve(two, bid)).toBe(1);
+    });
+
+    test("a session takes one follow-up, once its last task has ended, and hands over its whole journal", async () => {
+      const { store, id, lease } = await leased();
+      const { sessionId } = await store.task(id);
+      const follow = () => store.submit(newTask({ sessionId, spec: { ...newTask().spec, follows: id } }), runner("a"));
+      await expect(follow()).rejects.toMatchObject({ code: "conflict" });
+      await store.settle(lease, 1, done);
+      const next = await follow();
+      await expect(follow()).rejects.toMatchObject({ code: "conflict" });
+      expect((await store.session(sessionId)).map((row) => row.id)).toEqual([id, next]);
+      const [{ journal }] = await store.claim("a", 1);
+      expect(typesOf(journal)).toEqual(["task.submitted", "task.settled", "task.submitted"]);
+    });
+  });
+
   describe("trees", () => {
     test("a parent wakes with its last child, and hears of each once", async () => {
       const { store, id, lease, children } = await family();

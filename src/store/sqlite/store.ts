@@ -142,13 +142,18 @@ class SqliteStore extends SqliteReader implements Store {
   reopen(taskIds: readonly string[], runner: RunnerInfo): Promise<void> {
     return this.db.write(() => {
       this.#enlist(runner);
+      const reopened = new Set<string | null>();
       for (const id of taskIds) {
-        const [head] = this.#heads("id = ? AND phase = 'settled'", id);
+        const [head] = this.#heads("id = ?", id);
         if (!head) continue;
-        this.db.run("UPDATE tasks SET runner_id = ?, ended_at = NULL WHERE n = ?", runner.id, head.n);
-        this.db.run("DELETE FROM budgets WHERE root_id = ?", head.id);
-        this.#queue(head);
-        this.#post(head, { type: "task.resumed" }, false);
+        if (head.phase === "settled") {
+          this.db.run("UPDATE tasks SET runner_id = ?, ended_at = NULL WHERE n = ?", runner.id, head.n);
+          this.db.run("DELETE FROM budgets WHERE root_id = ?", head.id);
+          this.#queue(head);
+          this.#post(head, { type: "task.resumed" }, false);
+          reopened.add(id);
+        } else if (!reopened.has(head.parentId)) continue;
+        // Also for a child that was already running again: its parent had ended, and so was not told.
         for (const parent of this.#unsettledParentOf(head)) {
           this.#post(parent, { type: "child.resumed", child: head.id }, false);
         }
