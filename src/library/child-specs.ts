@@ -29,7 +29,9 @@ export async function childSpecs(
         {
           images: request.images,
           skills: request.skills,
-          outputSchema: request.output_schema as Json | undefined,
+          // Some models fill every field, and mean nothing by an empty one.
+          outputSchema:
+            Object.keys(request.output_schema ?? {}).length > 0 ? (request.output_schema as Json) : undefined,
           base: workspace.cwd,
           policy: workspace.policy,
         },
