@@ -9,5 +9,6 @@ export const LIMITS = {
   images: 8,
   schemaBytes: 256 * KB,
   schemaDepth: 64,
+  transcriptBytes: 500 * MB,
   pendingTasks: 100_000,
 } as const;

@@ -55,6 +55,8 @@ export interface Finding {
   readonly summary: string;
   /** The end of a command's output. */
   readonly output?: string;
+  /** On an UNSURE that judgement could settle: what the judge should weigh. Any other UNSURE stands. */
+  readonly forJudge?: string;
 }
 
 export const pass = (summary: string): Finding => ({ verdict: "PASS", summary });

@@ -2,9 +2,10 @@ import type { Requirement } from "../core/brief.ts";
 import type { GradedClaim, Report } from "../core/report.ts";
 import type { Mask } from "../core/secrets.ts";
 import type { Finding } from "./check.ts";
-import { placeOf, runChecks, type Work } from "./checks/run.ts";
+import { placeOf, runChecks } from "./checks/run.ts";
 import { grade } from "./grade.ts";
 import { planCheck } from "./grammar/plan.ts";
+import type { Work } from "./work.ts";
 
 export type { Check, Plan } from "./check.ts";
 export { correctionFor } from "./correction.ts";

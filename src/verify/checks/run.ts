@@ -1,28 +1,12 @@
-import type { Requirement } from "../../core/brief.ts";
 import { hasCode, messageOf } from "../../core/errors.ts";
-import type { Mask } from "../../core/secrets.ts";
-import type { Workspace } from "../../core/workspace.ts";
 import type { Copy } from "../../host/copy.ts";
 import { type Check, type CommandCheck, type Finding, type NamedCheck, unsure } from "../check.ts";
+import type { Work } from "../work.ts";
 import { judgeRun } from "./command.ts";
 import { unsetVariable } from "./environment.ts";
 import { checkFile, readText } from "./file.ts";
 import { commandsNamed } from "./project.ts";
 import { checkAnswer } from "./text.ts";
-
-export interface Work {
-  readonly requirements: readonly Requirement[];
-  readonly workspace: Workspace;
-  /** The snapshot from before the work; `undefined` when the task had no effect. */
-  readonly baseline: string | undefined;
-  readonly answer: string;
-  /** Whoever wrote the bullets may have commands run. */
-  readonly canRunCommands: boolean;
-  /** `verify.checks` */
-  readonly checks: Readonly<Record<string, string>>;
-  readonly mask: Mask;
-  readonly signal: AbortSignal;
-}
 
 /** Where checks look and run. */
 type Place = Copy;
