@@ -8,12 +8,12 @@ import { git } from "./git.ts";
 import { isWithin } from "./policy.ts";
 import { joinRaw, listFiles, type RawPath, splitRaw, toRaw } from "./snapshot-listing.ts";
 
-const LARGEST_COPY = 8 * 1024 * 1024;
+export const LARGEST_COPY = 8 * 1024 * 1024;
 const ATTEMPTS = 4;
 const DAY_MS = 86_400_000;
 
 /** The mode of an entry that points at no object. It holds the fingerprint of a file whose content is not kept. */
-const FINGERPRINT_MODE = "160000";
+export const FINGERPRINT_MODE = "160000";
 
 const CONFIG = {
   "core.compression": "1",

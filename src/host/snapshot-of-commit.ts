@@ -1,0 +1,153 @@
+import { createReadStream, existsSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { join, relative } from "node:path";
+import type { Workspace } from "../core/workspace.ts";
+import { askGit, git } from "./git.ts";
+import { isWithin } from "./policy.ts";
+import { takeSnapshot } from "./snapshot.ts";
+import { fromRaw, isWithinReach, joinRaw, type RawPath, splitRaw, toRaw } from "./snapshot-listing.ts";
+import { FINGERPRINT_MODE, hiddenInside, LARGEST_COPY, storeOf } from "./snapshot-writer.ts";
+
+const LINK = "120000";
+const SUBMODULE = "160000";
+const LARGEST_LFS_POINTER = 1024;
+
+interface Entry {
+  readonly mode: string;
+  readonly id: string;
+  readonly size: number;
+  /** Relative to the workspace. */
+  readonly path: RawPath;
+}
+
+/** A repository, or the part of one that the workspace holds. */
+interface Source {
+  readonly cwd: string;
+  readonly commit: string;
+  /** From the workspace to `cwd`: empty, or ending in a slash. */
+  readonly prefix: RawPath;
+}
+
+interface Import {
+  readonly now: ReadonlyMap<RawPath, Entry>;
+  readonly folder: string;
+  isHidden(path: RawPath): boolean;
+  /** Runs git on the new snapshot's index. */
+  inStore(args: string[], rows?: RawPath[], workTree?: string): Promise<Buffer>;
+}
+
+/** The snapshot that the workspace would give with `commit` checked out. The repository is only read. */
+export async function snapshotOfCommit(workspace: Workspace, commit: string): Promise<string> {
+  const current = await takeSnapshot(workspace);
+  const folder = await mkdtemp(join(workspace.snapshots, "attempts", "commit-"));
+  const hidden = hiddenInside(workspace).map((path) => toRaw(relative(workspace.cwd, path)));
+  const inStore: Import["inStore"] = (args, rows = [], cwd = folder) =>
+    git(args, {
+      cwd,
+      privateDir: storeOf(workspace),
+      config: { "core.protectNTFS": "false" },
+      env: { GIT_WORK_TREE: cwd, GIT_INDEX_FILE: join(folder, "index") },
+      input: joinRaw(rows),
+    });
+  try {
+    const now = new Map(entriesIn(await inStore(["ls-tree", "-rz", current])).map((entry) => [entry.path, entry]));
+    const isHidden = (path: RawPath) => hidden.some((part) => isWithin(part, path));
+    await importSource({ cwd: workspace.cwd, commit, prefix: "" }, { now, folder, isHidden, inStore });
+    return (await inStore(["write-tree"])).toString().trim();
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+const entriesIn = (listing: Buffer, prefix = ""): Entry[] =>
+  splitRaw(listing).map((row) => {
+    const tab = row.indexOf("\t");
+    const [mode = "", , id = "", size] = row.slice(0, tab).split(/ +/);
+    return { mode, id, size: Number(size), path: prefix + row.slice(tab + 1) };
+  });
+
+async function importSource(source: Source, job: Import): Promise<void> {
+  const { cwd, commit, prefix } = source;
+  const [listing, fileMode] = await Promise.all([
+    git(["ls-tree", "-rzl", commit], { cwd }),
+    askGit(["config", "--type=bool", "core.fileMode"], { cwd }),
+  ]);
+  const entries = entriesIn(listing, prefix).filter(({ path }) => !job.isHidden(path));
+  const files = entries.filter(({ mode }) => mode !== SUBMODULE);
+  const converted = await onlyConverted(source, files, job);
+  const rows: RawPath[] = [];
+  const changed: Entry[] = [];
+  for (const file of files) {
+    const now = job.now.get(file.path);
+    if (now && (now.id === file.id || converted.has(file))) {
+      const modeCounts = now.mode !== FINGERPRINT_MODE && fileMode !== "false";
+      rows.push(`${modeCounts ? file.mode : now.mode} ${now.id}\t${file.path}`);
+    } else if (file.size > LARGEST_COPY) rows.push(`${FINGERPRINT_MODE} ${file.id.slice(0, 40)}\t${file.path}`);
+    else changed.push(file);
+  }
+  await job.inStore(["update-index", "-z", "--index-info"], rows);
+  if (changed.length > 0) await checkOut(source, changed, job);
+
+  for (const { id, path } of entries.filter(({ mode }) => mode === SUBMODULE)) {
+    const inner = join(cwd, fromRaw(path.slice(prefix.length)));
+    const isCheckedOut = isWithinReach(cwd, inner) && existsSync(join(inner, ".git"));
+    if (isCheckedOut && (await askGit(["rev-parse", "-q", "--verify", `${id}^{commit}`], { cwd: inner })))
+      await importSource({ cwd: inner, commit: id, prefix: `${path}/` }, job);
+    // Its files cannot be known, but that it is gone can.
+    else if (!existsSync(inner))
+      await job.inStore(["update-index", "-z", "--index-info"], [`${FINGERPRINT_MODE} ${id.slice(0, 40)}\t${path}`]);
+  }
+}
+
+/**
+ * The files that are as the commit has them, although the snapshot names them otherwise: converted line endings, LFS,
+ * huge files. Each is read, since the repository's index is the worker's to write and can call anything unchanged.
+ */
+async function onlyConverted({ cwd, prefix }: Source, files: readonly Entry[], { now }: Import): Promise<Set<Entry>> {
+  const doubtful = files.filter(({ id, mode, path }) => {
+    const current = now.get(path);
+    return current && current.id !== id && current.mode !== LINK && mode !== LINK;
+  });
+  if (doubtful.length === 0) return new Set();
+  const absolute = ({ path }: Entry) => `${toRaw(cwd)}/${path.slice(prefix.length)}`;
+  const lines = doubtful.map((file) => `"${absolute(file).replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`);
+  const hashed = await git(["hash-object", "--stdin-paths"], { cwd, input: Buffer.from(lines.join(""), "latin1") });
+  const ids = hashed.toString().split("\n");
+  const same = new Set(doubtful.filter(({ id }, index) => id === ids[index]));
+
+  const small = doubtful.filter((file) => !same.has(file) && file.size <= LARGEST_LFS_POINTER);
+  const blobs = await git(["cat-file", "--batch"], { cwd, input: small.map(({ id }) => `${id}\n`).join("") });
+  let end = -1;
+  for (const file of small) {
+    const start = blobs.indexOf("\n", end + 1) + 1;
+    end = start + file.size;
+    const pointer = /^version https:\/\/git-lfs\S+\noid sha256:(\w+)\n/.exec(blobs.toString("latin1", start, end));
+    if (pointer && pointer[1] === (await sha256Of(absolute(file)))) same.add(file);
+  }
+  return same;
+}
+
+async function sha256Of(path: RawPath): Promise<string> {
+  const hash = (await import("node:crypto")).createHash("sha256");
+  for await (const chunk of createReadStream(Buffer.from(path, "latin1"))) hash.update(chunk);
+  return hash.digest("hex");
+}
+
+/** Through a real checkout, so that a changed file has the line endings that it had on disk. */
+async function checkOut({ cwd, commit, prefix }: Source, files: readonly Entry[], job: Import): Promise<void> {
+  const folder = await mkdtemp(`${job.folder}/`);
+  const options = {
+    cwd,
+    config: { "core.splitIndex": "false", "core.sparseCheckout": "false" },
+    env: { GIT_INDEX_FILE: join(folder, "index") },
+  };
+  const [subfolder] = await Promise.all([
+    askGit(["rev-parse", "--show-prefix"], { cwd }),
+    git(["read-tree", commit], options),
+  ]);
+  const workTree = join(folder, "files");
+  const input = joinRaw(files.map(({ path }) => path.slice(prefix.length)));
+  await git(["checkout-index", `--prefix=${workTree}/${fromRaw(prefix)}`, "-z", "--stdin"], { ...options, input });
+  const paths = files.map(({ path }) => path);
+  await job.inStore(["update-index", "--add", "-z", "--stdin"], paths, join(workTree, subfolder ?? ""));
+}
