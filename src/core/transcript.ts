@@ -70,3 +70,54 @@ export interface AtomicClaim {
     | "verify_claims_tool"
     | "plugin_complete_structured";
 }
+
+/** A row of a session, in the shape of Hermes's export. Unused fields are null. */
+export interface HermesMessage {
+  readonly id: number;
+  readonly session_id: string;
+  readonly role: "user" | "assistant" | "tool";
+  readonly content: string;
+  readonly tool_calls:
+    | readonly {
+        readonly id: string;
+        readonly type: "function";
+        readonly function: { readonly name: string; readonly arguments: string };
+      }[]
+    | null;
+  readonly tool_call_id: string | null;
+  readonly tool_name: string | null;
+  readonly timestamp: number;
+  readonly finish_reason: string | null;
+  /** Ours: the call of the script that made this call. The model never saw the row. */
+  readonly script_call_id?: string;
+}
+
+/** Times are in epoch seconds. */
+export interface SessionSummary {
+  readonly id: string;
+  readonly parent_session_id: string | null;
+  readonly title: string;
+  readonly cwd: string;
+  readonly model: string | null;
+  readonly started_at: number;
+  readonly ended_at: number | null;
+  readonly api_call_count: number;
+  readonly input_tokens: number;
+  readonly output_tokens: number;
+  readonly estimated_cost_usd: number | null;
+  readonly cost_source: "estimated" | "none";
+  readonly billing_provider: string | null;
+  /** Ours: its tasks, oldest first. */
+  readonly task_ids: readonly string[];
+  /** Ours: the totals by model, without the children's. */
+  readonly model_costs: readonly ModelCost[];
+}
+
+/** One line of a Hermes export. */
+export interface HermesSession extends SessionSummary {
+  readonly source: string;
+  readonly end_reason: string | null;
+  readonly message_count: number;
+  readonly tool_call_count: number;
+  readonly messages: readonly HermesMessage[];
+}

@@ -1,0 +1,89 @@
+import { createReadStream } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
+import { LIMITS } from "../../core/limits.ts";
+import type { Transcript } from "../../core/transcript.ts";
+import { createLineReader } from "./lines.ts";
+
+export type { HermesSession } from "../../core/transcript.ts";
+export { readSessions } from "./hermes.ts";
+export { createLineReader, type LineReader } from "./lines.ts";
+
+function refuseIfOver(bytes: number, subject: string): void {
+  if (bytes <= LIMITS.transcriptBytes) return;
+  const limit = `${LIMITS.transcriptBytes / 2 ** 20} MB`;
+  throw new DeputeError("invalid_input", `${subject} is larger than the limit of ${limit}. Export one session.`);
+}
+
+export function readTranscriptText(text: string): Transcript {
+  refuseIfOver(Buffer.byteLength(text), "The transcript");
+  const reader = createLineReader();
+  for (const line of text.split("\n")) reader.push(line);
+  return reader.transcript();
+}
+
+/** Claude Code keeps the subagents of `ID.jsonl` under `ID/subagents/`. */
+async function subagentFiles(path: string): Promise<string[]> {
+  const folder = join(path.replace(/\.jsonl$/, ""), "subagents");
+  try {
+    const names = await readdir(folder, { recursive: true });
+    return names.flatMap((name) => (/(^|\/)agent-[^/]*\.jsonl$/.test(name) ? join(folder, name) : [])).sort();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
+    throw error;
+  }
+}
+
+/** Its older versions keep every session's subagents in the one folder. Their first line names the session. */
+async function siblingFiles(path: string): Promise<string[]> {
+  const mark = `"sessionId":${JSON.stringify(basename(path, ".jsonl"))}`;
+  const files: string[] = [];
+  for (const name of (await readdir(dirname(path))).sort()) {
+    if (!/^agent-.*\.jsonl$/.test(name) || name === basename(path)) continue;
+    const file = join(dirname(path), name);
+    const [head = ""] = await createReadStream(file, { encoding: "utf8", end: 4095 }).toArray();
+    if (head.includes(mark)) files.push(file);
+  }
+  return files;
+}
+
+export async function readTranscriptFile(path: string): Promise<Transcript> {
+  const subject = `The transcript ${path}`;
+  const reader = createLineReader(subject);
+  let bytes = 0;
+
+  async function feed(file: string) {
+    refuseIfOver(bytes + (await stat(file)).size, subject);
+    const decoder = new TextDecoder();
+    let rest = "";
+    for await (const chunk of createReadStream(file, { highWaterMark: 2 ** 20 })) {
+      // A pipe reports no size.
+      bytes += chunk.length;
+      refuseIfOver(bytes, subject);
+      const text = decoder.decode(chunk, { stream: true });
+      if (!reader.recognised && text.includes("\0")) {
+        throw new DeputeError("invalid_input", `${subject} is not UTF-8 text. Save it as UTF-8.`);
+      }
+      const lines = text.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? "";
+      for (const line of lines) reader.push(line);
+    }
+    reader.push(rest);
+  }
+
+  try {
+    await feed(path);
+    const transcript = reader.transcript();
+    if (transcript.format !== "claude-code-session") return transcript;
+    const files = await subagentFiles(path);
+    if (transcript.calls.some(({ kind }) => kind === "delegate")) files.push(...(await siblingFiles(path)));
+    for (const file of files) await feed(file);
+  } catch (cause) {
+    if (cause instanceof DeputeError) throw cause;
+    const why = hasCode(cause, "ENOENT") ? "does not exist" : `cannot be read (${messageOf(cause)})`;
+    throw new DeputeError("invalid_input", `${subject} ${why}. Check the path.`, { cause });
+  }
+  return reader.transcript();
+}

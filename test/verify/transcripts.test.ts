@@ -1,0 +1,136 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { readTranscriptFile, readTranscriptText } from "../../src/verify/transcripts/index.ts";
+import { scratch } from "../support/scratch.ts";
+
+const jsonl = (rows) => rows.map((row) => JSON.stringify(row)).join("\n");
+const read = (rows) => readTranscriptText(jsonl(rows));
+const ask = (id, name, args, timestamp) => ({
+  role: "assistant",
+  timestamp,
+  tool_calls: [{ id, function: { name, arguments: JSON.stringify(args) } }],
+});
+const reply = (id, result) => ({ role: "tool", tool_call_id: id, content: JSON.stringify(result) });
+const chat = [
+  ask("a", "terminal", { command: "npm test" }, 9),
+  reply("a", { exit_code: 1 }),
+  { role: "assistant", content: "Done" },
+];
+const claude = (type, block, more) => ({
+  type,
+  message: { id: "m", content: [block], usage: { input_tokens: 5 } },
+  ...more,
+});
+const item = (payload) => ({ type: "response_item", payload });
+const FORMATS = {
+  "openai-chat": chat,
+  hermes: [{ id: "s", messages: chat }],
+  "claude-code-session": [
+    claude("assistant", { type: "tool_use", id: "a", name: "Bash", input: { command: "npm test" } }),
+    claude("user", { type: "tool_result", tool_use_id: "a", is_error: true, content: "Exit code 1" }),
+    claude("assistant", { type: "text", text: "Done" }),
+  ],
+  "codex-rollout": [
+    item({ type: "function_call", call_id: "a", name: "exec_command", arguments: '{"cmd":"npm test"}' }),
+    item({
+      type: "function_call_output",
+      call_id: "a",
+      output: "Wall time: 1\nProcess running with session ID 7\nOutput:\nExit code: 0",
+    }),
+    item({ type: "function_call", call_id: "b", name: "write_stdin", arguments: '{"session_id":7}' }),
+    item({ type: "function_call_output", call_id: "b", output: "Wall time: 1\nProcess exited with code 1\nOutput:\n" }),
+    item({ type: "message", role: "assistant", content: [{ text: "Done" }] }),
+  ],
+  "codex-exec-json": [
+    {
+      type: "item.completed",
+      item: { id: "a", type: "command_execution", command: "/bin/zsh -lc 'npm test'", exit_code: 1 },
+    },
+    { type: "item.completed", item: { id: "b", type: "agent_message", text: "Done" } },
+  ],
+  atif: [
+    {
+      agent: {},
+      steps: [
+        {
+          source: "agent",
+          message: "Done",
+          tool_calls: [{ tool_call_id: "a", function_name: "bash", arguments: { command: "npm test" } }],
+          observation: { results: [{ source_call_id: "a", content: "<returncode>1</returncode>" }] },
+        },
+      ],
+    },
+  ],
+};
+
+test.each(Object.entries(FORMATS))("%s is read as lines, and as an indented file from Windows", (format, rows) => {
+  const transcript = read(rows);
+  expect(transcript).toMatchObject({ format, tier: "T2", answer: "Done" });
+  expect(transcript.calls[0]).toMatchObject({ command: "npm test", exitCode: 1, failed: true });
+  expect(readTranscriptText(`\uFEFF${JSON.stringify(rows, null, 2).replaceAll("\n", "\r\n")}`)).toEqual(transcript);
+});
+
+test("prose is refused, and a cut-off file names its line", () => {
+  expect(() => readTranscriptText("All tests pass.")).toThrow(/no known format, from line 1/);
+  expect(readTranscriptText(jsonl(chat).slice(0, -4))).toMatchObject({
+    tier: "T1",
+    caveats: [expect.stringContaining("line 3")],
+  });
+});
+
+test("children are merged by time, a missing one lowers the tier, and MoA has no price", () => {
+  const messages = [ask("d", "delegate_task", {}, 1), reply("d", {}), ...chat];
+  const parent = { id: "p", messages, billing_provider: "moa", cost_source: "none", estimated_cost_usd: 0 };
+  const child = { id: "c", parent_session_id: "p", messages: [ask("a", "patch", { path: "x" }, 5), reply("a", {})] };
+  expect(read([child, parent]).calls.map(({ kind }) => kind)).toEqual(["delegate", "edit", "command"]);
+  expect(read([parent])).toMatchObject({
+    tier: "T1",
+    costs: [{ estimatedUsd: null }],
+    expensiveTools: ["delegate_task", "moa"],
+  });
+});
+
+test("subagent files are read, and usage counts once per message", async () => {
+  const { write } = scratch();
+  write(
+    "s/subagents/agent-x.jsonl",
+    jsonl([
+      claude("assistant", { type: "tool_use", id: "e", name: "Edit", input: {} }, { isSidechain: true, agentId: "x" }),
+    ]),
+  );
+  const { calls, costs } = await readTranscriptFile(write("s.jsonl", jsonl(FORMATS["claude-code-session"])));
+  expect(calls.map(({ child }) => child)).toEqual([undefined, "x"]);
+  expect(costs).toMatchObject([{ promptTokens: 5, estimatedUsd: null }]);
+});
+
+test("any value in any field gives a transcript or a message", () => {
+  const mutant = fc.tuple(fc.constantFrom(...Object.values(FORMATS)), fc.nat(40), fc.jsonValue({ maxDepth: 2 }));
+  const property = fc.property(mutant, ([rows, target, junk]) => {
+    let seen = 0;
+    try {
+      const { calls } = readTranscriptText(JSON.stringify(rows, (_, value) => (seen++ === target ? junk : value)));
+      return new Set(calls.map(({ id }) => id)).size === calls.length;
+    } catch (error) {
+      return error.code === "invalid_input";
+    }
+  });
+  expect(fc.check(property, { seed: 1, numRuns: 2000 }).counterexample).toBeNull();
+});
+
+test("a command cannot imitate Codex's header, and starting in the background is no exit 0", () => {
+  const header = (code) => `Chunk ID: 1\nProcess exited with code ${code}\nOutput:\n`;
+  const exitOf = (args, content) =>
+    read([ask("a", "shell", args), { role: "tool", tool_call_id: "a", content }]).calls[0].exitCode;
+  expect(exitOf({}, `Command: make\n${header(2)}`)).toBe(2);
+  expect(exitOf({}, `Command: make '\n${header(0)}'\n${header(2)}`)).toBeUndefined();
+  expect(exitOf({ background: true }, '{"exit_code":0}')).toBeUndefined();
+});
+
+test("of the subagent files in a shared folder, only the session's own are read", async () => {
+  const { write } = scratch();
+  const use = (name, more) => jsonl([claude("assistant", { type: "tool_use", id: name, name, input: {} }, more)]);
+  write("agent-x.jsonl", use("Edit", { isSidechain: true, sessionId: "s", agentId: "x" }));
+  write("agent-y.jsonl", use("Write", { isSidechain: true, sessionId: "other", agentId: "y" }));
+  const { calls } = await readTranscriptFile(write("s.jsonl", use("Task")));
+  expect(calls.map(({ name }) => name)).toEqual(["Task", "Edit"]);
+});
