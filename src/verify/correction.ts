@@ -5,6 +5,7 @@ const HIDDEN_LINES = 12;
 /** With many failures, the later ones come without their output, so that the message fits a small window. */
 const FAILURES_WITH_OUTPUT = 6;
 
+const HIDDEN_FAILED = "A hidden check failed.";
 const OPENING =
   "The work is not done yet. Your result was checked independently, in a fresh shell on a copy of the working folder, " +
   "and this failed:";
@@ -17,10 +18,25 @@ const CLOSING =
 const indented = (lines: readonly string[]) => lines.map((line) => `    ${line}`).join("\n");
 
 /** Evidence is one line of summary, which names the check, and then the command's output. */
-function describe({ text, evidence }: GradedClaim, hidden: boolean, withOutput: boolean): string {
+function describe({ kind, basis, text, evidence }: GradedClaim, hidden: boolean, withOutput: boolean): string {
   const [summary, ...lines] = evidence.split("\n");
-  const output = withOutput ? lines.slice(hidden ? -HIDDEN_LINES : 0) : [];
-  const head = hidden ? "A hidden check failed." : `Requirement: ${text}\nFound: ${summary}`;
+  if (basis === "judge") {
+    // A judge's reasons restate the bullet.
+    if (hidden) return HIDDEN_FAILED;
+    return [`Requirement: ${text}`, `A reviewer found: ${summary}`, ...(withOutput ? lines : [])].join("\n");
+  }
+  if (hidden) {
+    // Runners and shells echo the command, and with it what the bullet expects.
+    const spans = [...text.matchAll(/`([^`]+)`/g)].map(([, span = ""]) => span);
+    const secrets = [text, ...spans, summary?.split(": ")[0] ?? ""].filter(Boolean);
+    const output = lines.slice(-HIDDEN_LINES).filter((line) => !secrets.some((secret) => line.includes(secret)));
+    return withEnding(HIDDEN_FAILED, withOutput ? output : []);
+  }
+  const label = kind === "user_requirement" ? "Requirement" : "Make this true, or take it back. Your answer said";
+  return withEnding(`${label}: ${text}\nFound: ${summary}`, withOutput ? lines : []);
+}
+
+function withEnding(head: string, output: readonly string[]): string {
   return output.length > 0 ? `${head}\nIts output ends:\n${indented(output)}` : head;
 }
 

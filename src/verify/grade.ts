@@ -6,7 +6,7 @@ export interface Evidence {
   readonly hadEffects: boolean;
 }
 
-const STATUS: Readonly<Record<Confidence, Report["status"]>> = {
+export const STATUS: Readonly<Record<Confidence, Report["status"]>> = {
   PERFECT: "verified",
   VERIFIED: "verified",
   PARTIAL: "verified",
