@@ -17,6 +17,8 @@ export interface AgentOptions {
   /** The same array for the same tools, so that its bytes are serialised once. */
   toolsFor(spec: TaskSpec): readonly Tool<TaskToolContext>[];
   systemPromptFor(task: TaskContext): string;
+  /** For an agent that ends by calling a tool, and so needs no closing reply. Asked between steps. */
+  isDone?(task: TaskContext): boolean;
   readonly mask: Mask;
 }
 
@@ -32,6 +34,7 @@ async function runAgent(task: TaskContext, options: AgentOptions): Promise<Endin
     if ((await runOpenCalls(task, tools, options.mask)) === WAITING) return WAITING;
     task.signal.throwIfAborted();
 
+    if (options.isDone?.(task)) return { reason: "completed" };
     const next = decide(state);
     if (next.type === "end") return next.ending;
     if (next.type === "nudge") await task.record(nudge(next.about));
