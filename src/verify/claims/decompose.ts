@@ -4,7 +4,7 @@ import { oneLine } from "../../core/text.ts";
 import type { AtomicClaim, Transcript, TranscriptCall } from "../../core/transcript.ts";
 import { assertionsIn, structuredClaimsIn } from "./statements.ts";
 
-const EVIDENCE_CHARS = 2000;
+const EVIDENCE_CHARS = 800;
 const TEXT_CHARS = 160;
 const ALREADY_ONE_LINE = /^[ -~]*$/;
 
