@@ -39,7 +39,43 @@ export interface AnswerCheck {
   readonly negated: boolean;
 }
 
-export type Check = CommandCheck | NamedCheck | FileCheck | AnswerCheck;
+interface Change<Rule> {
+  readonly kind: "change";
+  readonly rule: Rule;
+}
+
+export interface UntouchedCheck extends Change<"untouched"> {
+  /** Files, folders or globs. */
+  readonly paths: readonly string[];
+  readonly except?: readonly string[];
+  /** Absent when every change is forbidden. */
+  readonly kinds?: readonly ("added" | "modified" | "deleted")[];
+}
+
+export interface ConfinedCheck extends Change<"confined"> {
+  readonly paths: readonly string[];
+}
+
+export interface SizeCheck extends Change<"size"> {
+  /** An edited line is two diff lines, but may be meant as one changed line. */
+  readonly unit: "diff lines" | "changed lines" | "added lines" | "files";
+  readonly most: number;
+}
+
+export interface DependencyCheck extends Change<"dependencies"> {
+  readonly runtimeOnly?: boolean;
+}
+
+export interface CommitCheck extends Change<"commit" | "no commit"> {
+  readonly message?: string;
+  /** Absent when `message` is the whole subject. */
+  readonly match?: "start" | "part";
+}
+
+/** Compares the result with how things stood when the work began. */
+export type ChangeCheck = UntouchedCheck | ConfinedCheck | SizeCheck | DependencyCheck | CommitCheck;
+
+export type Check = CommandCheck | NamedCheck | FileCheck | AnswerCheck | ChangeCheck;
 
 export interface Plan {
   /** All must hold, so any one of them can FAIL the bullet. */
@@ -61,4 +97,5 @@ export interface Finding {
 
 export const pass = (summary: string): Finding => ({ verdict: "PASS", summary });
 export const fail = (summary: string): Finding => ({ verdict: "FAIL", summary });
+export const forJudge = (summary: string, ask: string): Finding => ({ verdict: "UNSURE", summary, forJudge: ask });
 export const unsure = (summary: string): Finding => ({ verdict: "UNSURE", summary });

@@ -12,7 +12,7 @@ const npmTest = runs("npm test");
 
 test.each(ROWS)("the row for $example reads its example", (row) => {
   const spans = hideSpans(row.example);
-  expect(plan(row.example).checks).toEqual([row.read(row.pattern.exec(spans.prose).groups, spans)]);
+  expect(plan(row.example).checks).toEqual([row.read(row.pattern.exec(spans.prose).groups ?? {}, spans)].flat());
 });
 
 test.each([
@@ -119,7 +119,8 @@ test("nothing is checked after a prohibition or a condition", () => {
   const opening = fc.constantFrom("Never", "Do not run this", "Don't", "Avoid", "If it rains", "Unless asked");
   fc.assert(
     fc.property(opening, joint, example, (words, by, bullet) => {
-      expect(plan(words + by + bullet).checks).toEqual([]);
+      // "Never commit your changes" is a rule of its own.
+      expect(plan(words + by + bullet).checks.filter(({ rule }) => rule !== "no commit")).toEqual([]);
     }),
     seeded,
   );

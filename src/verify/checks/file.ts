@@ -4,14 +4,14 @@ import { hasCode, messageOf } from "../../core/errors.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { accessTo } from "../../host/policy.ts";
-import { type FileCheck, type Finding, fail, pass, unsure } from "../check.ts";
+import { type FileCheck, type Finding, fail, forJudge, pass, unsure } from "../check.ts";
 import { hasPlaceholder } from "../grammar/subjects.ts";
 
 const LARGEST_FILE = 128 * 2 ** 20;
 const MOST_FOLDERS_SEARCHED = 2000;
 const NOT_SOURCE = /^(?:\..*|node_modules|venv|target|dist|build|__pycache__)$/;
 
-const isHidden = ({ policy }: Workspace, path: string) => accessTo(policy, resolveLinks(path)) === "none";
+export const isHidden = ({ policy }: Workspace, path: string) => accessTo(policy, resolveLinks(path)) === "none";
 
 const ifThere = <T>(reading: Promise<T>) =>
   reading.catch((error) => (hasCode(error, "ENOENT", "ENOTDIR") ? undefined : Promise.reject(error)));
@@ -27,13 +27,16 @@ export async function readText(workspace: Workspace, path: string): Promise<stri
   );
 }
 
-/** People write `add.ts` for src/add.ts. */
+/** People write `add.ts` or `math/add.ts` for src/math/add.ts. */
 async function findByName(workspace: Workspace, name: string): Promise<string | undefined> {
   const folders = [workspace.cwd];
   for (const folder of folders) {
     const entries = isHidden(workspace, folder) ? [] : await readdir(folder, { withFileTypes: true }).catch(() => []);
     for (const entry of entries) {
-      if (entry.name === name && folder !== workspace.cwd) return relative(workspace.cwd, join(folder, name));
+      if (`${folder}/${entry.name}`.endsWith(`/${name}`)) {
+        const found = relative(workspace.cwd, join(folder, entry.name));
+        if (found.endsWith(`/${name}`)) return found;
+      }
       if (entry.isDirectory() && !NOT_SOURCE.test(entry.name) && folders.length < MOST_FOLDERS_SEARCHED)
         folders.push(join(folder, entry.name));
     }
@@ -45,27 +48,33 @@ type ExistedBefore = (path: string) => Promise<boolean>;
 
 async function judgeMissing(check: FileCheck, workspace: Workspace, existedBefore: ExistedBefore): Promise<Finding> {
   const { path, text, negated, doubtful } = check;
-  const namesake = path.includes("/") ? undefined : await findByName(workspace, path);
+  const namesake = /^\.{0,2}\//.test(path) ? undefined : await findByName(workspace, path.replace(/\/$/, ""));
   if ((doubtful || namesake) && !(await existedBefore(path)))
-    return unsure(
+    return forJudge(
       namesake
         ? `${path} does not exist, but ${namesake} does. Write the whole path in the bullet`
         : `no file is called ${path}, but the bullet may mean something else. For a file, write ./${path}`,
+      "Decide what the bullet names, and whether it holds of that.",
     );
   if (!negated) return fail(`${path} does not exist`);
   return text === undefined
     ? pass(`${path} does not exist`)
-    : unsure(`${path} does not exist, so it could not be read`);
+    : forJudge(`${path} does not exist, so it could not be read`, "Decide if the file was meant to go.");
 }
 
 async function judgeContent({ path, negated }: FileCheck, text: string, workspace: Workspace): Promise<Finding> {
   const content = await readText(workspace, path);
-  if (content === undefined) return unsure(`${path} is not a readable file of at most ${LARGEST_FILE / 2 ** 20} MB`);
+  if (content === undefined)
+    return forJudge(
+      `${path} is not a readable file of at most ${LARGEST_FILE / 2 ** 20} MB`,
+      "If it is a folder, search it.",
+    );
   const found = content.normalize().includes(text.normalize());
   const summary = `${path} ${found ? "contains" : "does not contain"} \`${text}\``;
-  if (!found && content.includes("\0")) return unsure(`${path} is not UTF-8 text`);
-  if (!found && !negated && hasPlaceholder(text) && !/^<\w+>$/.test(text))
-    return unsure(`${summary}, which may be a pattern`);
+  if (!found && content.includes("\0"))
+    return forJudge(`${path} is not UTF-8 text`, "Decode it and look for the text.");
+  if (!found && hasPlaceholder(text) && !/^<\w+>$/.test(text))
+    return forJudge(`${summary}, which may be a pattern`, "Look for text of that form.");
   return found === negated ? fail(summary) : pass(summary);
 }
 

@@ -1,4 +1,4 @@
-import { type AnswerCheck, type Finding, fail, pass, unsure } from "../check.ts";
+import { type AnswerCheck, type Finding, fail, forJudge, pass } from "../check.ts";
 import { hasPlaceholder } from "../grammar/subjects.ts";
 
 /** Whether `text` says `wanted`. "15" does not say "5". "v20.1" and "not ok" leave "v20" and "ok" in doubt. */
@@ -14,7 +14,13 @@ export function says(text: string, wanted: string): "yes" | "no" | "doubtful" {
 
 export function checkAnswer({ text, negated }: AnswerCheck, answer: string): Finding {
   const said = says(answer, text);
-  if (said === "doubtful") return unsure(`the answer may or may not say \`${text}\`: it has no plain match`);
+  if (said === "doubtful")
+    return forJudge(
+      `the answer may or may not say \`${text}\`: it has no plain match`,
+      "Decide if the answer says it.",
+    );
+  if (negated && said === "no" && answer.toLowerCase().includes(text.toLowerCase()))
+    return forJudge(`the answer has \`${text}\` in another case or inside a number`, "Decide if that counts.");
   const summary = `the answer ${said === "yes" ? "contains" : "does not contain"} \`${text}\``;
   return (said === "yes") === negated ? fail(summary) : pass(summary);
 }

@@ -1,23 +1,28 @@
 import type { Check, CommandCheck, FileCheck } from "../check.ts";
+import { CHANGE_ROWS, pathsIn } from "./change-rows.ts";
 import { CODE, isCode, SPAN, type Spans, whole } from "./spans.ts";
 import { checkNamed, couldBePath, isBareCommand, isCommand, isSurelyPath, NAME } from "./subjects.ts";
 
-type Groups = Readonly<Record<string, string | undefined>>;
+export type Groups = Readonly<Record<string, string | undefined>>;
 
 export interface Row {
   /** A bullet that this row reads. The tests hold every row to its own. */
   readonly example: string;
+  /** Words that the clause must hold. A large pattern takes milliseconds to compile, so this is tried first. */
+  readonly cue?: RegExp;
   /** Matches a whole clause. Its `subject` group is lent to the next clause: "… and prints `X`". */
   readonly pattern: RegExp;
   /** `undefined` lets the next row try. */
-  read(groups: Groups, spans: Spans): Check | undefined;
+  read(groups: Groups, spans: Spans): Check | readonly Check[] | undefined;
+  /** Words beside it may widen or excuse it, as in "Only change a.ts and its tests". Then it is not checked. */
+  readonly fragile?: boolean;
   /** The check can FAIL the clause, but the clause says more than the check can see. */
   saysMore?(groups: Groups, spans: Spans): boolean;
 }
 
 const MUST = "(?:(?:must|should|shall|will|still|now|also|all|both|continues? to) )*";
 const NOT = "(?:does not|doesn['’]t|do not|don['’]t|(?:must|should|shall) (?:not|no longer)|no longer)";
-const IS = "(?:is|are|be|stays?|remains?)";
+const IS = "(?:is|are|be|stays?|remains?|(?:has|have) been)";
 const WELL = "(?: (?:cleanly|successfully|locally|(?:with (?:no|zero|0)|without(?: any)?) (?:errors|failures)))?";
 const PASSES = `${MUST}(?:pass(?:es)?|succeeds?|(?:${IS} )?(?:green|passing|successful)|(?:runs?|completes?|builds?|compiles?|exits?)(?= clean| success| with))${WELL}`;
 const CLEAN = `${MUST}(?:(?:(?:${IS}|runs?|pass(?:es)?) )?clean|(?:reports?|has|shows?) (?:no|zero|0) errors)`;
@@ -26,6 +31,10 @@ const CONTAINS = `(?:${MUST}|(?<not>${NOT}) )(?:contains?|includes?) (?:the (?:t
 const COMMAND = "(?:(?:running|run|the command|command|the) )?(?<subject>.+?)(?: command)?";
 const ALL = "(?:all (?:of )?)?(?:the )?(?:(?:full|whole|entire) )?";
 const PATH = `(?:(?:the|an?) )?(?:(?<type>file|folder|directory) )?(?<subject>${SPAN}|[\\w./-]+)(?: (?<typeAfter>file|folder|directory))?`;
+
+const FILE = `(?:${SPAN}|[\\w./-]+\\.\\w+)`;
+
+const orNothing = (checks: readonly Check[] | undefined) => (checks?.length ? checks : undefined);
 
 function command({ subject = "" }: Groups, spans: Spans, expected: Partial<CommandCheck>): CommandCheck | undefined {
   const text = (isCode(subject) ? spans.value(subject) : spans.written(subject)).trim().replace(/^\$ /, "");
@@ -41,7 +50,7 @@ function clean(groups: Groups, spans: Spans): Check | undefined {
   return /^(?:git (?:status|diff)|gofmt|goimports)\b/.test(check.command) ? { ...check, prints: "" } : check;
 }
 
-function file({ subject = "", type, typeAfter, not, text }: Groups, spans: Spans): FileCheck | undefined {
+function file({ subject = "", type, typeAfter, not, text, removed }: Groups, spans: Spans): FileCheck | undefined {
   const path = spans.value(subject);
   const noun = (type ?? typeAfter)?.toLowerCase();
   const marked = path !== subject;
@@ -50,7 +59,8 @@ function file({ subject = "", type, typeAfter, not, text }: Groups, spans: Spans
     kind: "file",
     path,
     negated: not !== undefined,
-    doubtful: !noun && !isSurelyPath(path),
+    // What "is removed" was there before, and `a.json` that never was may be a property.
+    doubtful: (!noun && !isSurelyPath(path)) || (removed !== undefined && !path.includes("/")),
     ...(text && { text: spans.value(text) }),
     ...(noun && { type: noun === "file" ? "file" : "folder" }),
   };
@@ -78,7 +88,9 @@ export const ROWS: readonly Row[] = [
   },
   {
     example: "Typecheck passes",
-    pattern: whole(`${ALL}(?<kind>(?:pre-)?existing |project )?(?<name>${NAME}|${CODE}) (?:${PASSES}|${CLEAN})`),
+    pattern: whole(
+      `${ALL}(?<kind>(?:pre-)?existing |project )?(?<name>${NAME}|${CODE})(?::| [-–—])? (?:${PASSES}|${CLEAN})`,
+    ),
     read({ kind, name = "" }, spans) {
       const named = checkNamed(spans.value(name));
       // A `format` in backticks is more likely a function.
@@ -89,7 +101,7 @@ export const ROWS: readonly Row[] = [
   {
     example: "No lint errors",
     pattern: whole(
-      "(?:there are )?(?:no|zero) (?:(?<lint>lint(?:er|ing)?) errors|(?<type>type(?:script|check)?) errors|failing tests|test failures)",
+      "(?:there are )?(?:no|zero) (?:(?<lint>lint(?:er|ing)?) (?:errors|failures)|(?<type>type(?:script|check)?) errors|failing tests|test failures)",
     ),
     read: ({ lint, type }) => ({ kind: "named", name: lint ? "lint" : type ? "typecheck" : "tests" }),
   },
@@ -146,9 +158,30 @@ export const ROWS: readonly Row[] = [
   {
     example: "`src/add.js` exists",
     pattern: whole(
-      `${PATH} (?:${MUST}(?:exists?|${IS} present)|(?<not>${NOT} exists?|${MUST}${IS} (?:absent|gone|deleted|removed)))`,
+      `${PATH} (?:${MUST}(?:exists?|${IS} present)|(?<not>${NOT} exists?|${MUST}${IS} (?:absent|(?<removed>gone|deleted|removed))))`,
     ),
     read: file,
   },
   { example: "`add.js` does not contain `TODO`", pattern: whole(`${PATH} ${CONTAINS}`), read: file },
+  {
+    example: "`add.js` does not contain `TODO` or `FIXME`",
+    pattern: whole(
+      `${PATH} (?<not>${NOT} (?:contains?|includes?)|contains (?:no|neither)) (?<texts>${SPAN}(?:(?:,? n?or |, )${SPAN})*)`,
+    ),
+    read: (groups, spans) =>
+      orNothing(groups.texts?.match(new RegExp(SPAN, "g"))?.flatMap((text) => file({ ...groups, text }, spans) ?? [])),
+  },
+  {
+    example: "Split into auth/session.py, auth/tokens.py",
+    pattern: whole(`(?:split(?: [^ ,]+)? into|create|new files?):? (?<paths>${FILE}(?:(?:,? and |, )${FILE})*)`),
+    read: ({ paths = "" }, spans) =>
+      orNothing(
+        pathsIn(paths, spans)
+          ?.filter((path) => couldBePath(path) && isSurelyPath(path))
+          .map((path): Check => ({ kind: "file", path, negated: false, doubtful: false })),
+      ),
+    saysMore: () => true,
+    fragile: true,
+  },
+  ...CHANGE_ROWS,
 ];

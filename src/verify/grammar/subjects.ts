@@ -55,8 +55,11 @@ const WELL_KNOWN = /(?:^|\/)(?:Makefile|Dockerfile|Gemfile|LICENSE|CODEOWNERS|\.
 
 export const couldBePath = (text: string): boolean => /^[^*?<>{}$|:()~]+$/.test(text) && !hasPlaceholder(text);
 
+const LOOKALIKE =
+  /^(?:(?:console|logger|Math|res|resp|response|req|request|this|self)\.(?:log|json|sql|html|out)|(?:Node|Next|Vue|React|Express|Three|Chart)\.js)$/;
+
 export const isSurelyPath = (text: string): boolean =>
-  EXTENSION.test(text) || WELL_KNOWN.test(text) || /^\.\/|^[^/].*\/$/.test(text);
+  (EXTENSION.test(text) && !LOOKALIKE.test(text)) || WELL_KNOWN.test(text) || /^\.\/|^[^/].*\/$/.test(text);
 
 const NAMES: Readonly<Record<CheckName, string>> = {
   tests: "tests?|test suite",

@@ -1,0 +1,36 @@
+import { git } from "../../host/git.ts";
+import { changesBetween, type FileChange, takeSnapshot } from "../../host/snapshot.ts";
+import { storeOf } from "../../host/snapshot-writer.ts";
+import type { Work } from "../work.ts";
+
+/** The work, as two snapshots and what lies between them. */
+export interface Diff {
+  readonly before: string;
+  readonly after: string;
+  readonly changes: readonly FileChange[];
+}
+
+/** Git knows this tree without being given it. */
+const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const NAMES_SHOWN = 5;
+
+export async function diffOf({ workspace, baseline }: Work): Promise<Diff> {
+  const after = await takeSnapshot(workspace);
+  const before = baseline ?? after;
+  return { before, after, changes: await changesBetween(workspace, before, after) };
+}
+
+export const filesIn = async ({ workspace }: Work, snapshot: string): Promise<string[]> =>
+  (await changesBetween(workspace, EMPTY_TREE, snapshot)).map(({ path }) => path);
+
+/** Counted as a pull request shows it: a moved file is one file, and only its edited lines count. */
+export async function sizeOf({ workspace }: Work, { before, after }: Diff) {
+  const options = { cwd: workspace.snapshots, privateDir: storeOf(workspace), config: { "core.bare": "true" } };
+  const summary = `${await git(["diff-tree", "-r", "-M", "--shortstat", before, after], options)}`;
+  const count = (noun: string) => Number(new RegExp(`(\\d+) ${noun}`).exec(summary)?.[1] ?? 0);
+  return { files: count("file"), added: count("insertion"), deleted: count("deletion") };
+}
+
+export const someOf = (names: readonly string[]): string =>
+  names.slice(0, NAMES_SHOWN).join(", ") +
+  (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "");

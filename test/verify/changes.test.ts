@@ -1,0 +1,107 @@
+import { execSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { takeSnapshot } from "../../src/host/snapshot.ts";
+import { checkChange } from "../../src/verify/checks/changes.ts";
+import { explainChecks } from "../../src/verify/explain.ts";
+import { planCheck } from "../../src/verify/grammar/plan.ts";
+import { toolWorld } from "../support/tools.ts";
+
+const GIT = "git -c user.name=test -c user.email=test@example.com -c commit.gpgSign=false";
+const FILES = { "README.md": "a\n", "src/auth/old.py": "x\n".repeat(50), "src/a.py": "a\n", "docs/README.md": "b\n" };
+
+async function expectAfter(script, wanted, { files = FILES, git = false, ...more } = {}) {
+  const { workspace, dir } = toolWorld({ files });
+  const sh = (command) => `${execSync(command, { cwd: dir })}`.trim();
+  const startCommit = git ? sh(`git init -q; git add .; ${GIT} commit -qm start; git rev-parse HEAD`) : undefined;
+  const work = { workspace, baseline: await takeSnapshot(workspace), startCommit, ...more };
+  sh(script);
+  const found = {};
+  for (const text of Object.keys(wanted)) {
+    const finding = await checkChange(planCheck({ text, section: "constraint" }).checks[0], work);
+    found[text] = finding.forJudge ? "judge" : finding.verdict;
+  }
+  expect(found).toEqual(wanted);
+}
+
+test("paths, globs, renames and sizes, outside git", () =>
+  expectAfter("mv src/auth/old.py src/new.py; echo c >> docs/README.md", {
+    "Do not touch README.md": "PASS",
+    "Do not touch auth/old.py": "FAIL",
+    "Do not touch *.md": "FAIL",
+    "Do not touch `src/**/*.py`": "FAIL",
+    "Do not touch /docs": "FAIL",
+    "Do not delete docs/": "PASS",
+    "Do not touch src/ except src/auth/ and src/new.py": "PASS",
+    "Do not touch `parse`": "judge",
+    "Do not touch ../other/": "judge",
+    "Only files under src/ change": "FAIL",
+    "Only change src/ and docs/": "PASS",
+    "Diff under 2 lines": "PASS",
+    "Diff under 1 line": "FAIL",
+    "Change at most 2 files": "PASS",
+    'Commit with message "a"': "UNSURE",
+  }));
+
+test("a file that git ignores is not taken for unchanged", () =>
+  expectAfter(
+    "echo b > local.ini",
+    { "Do not touch local.ini": "judge" },
+    { git: true, files: { ".gitignore": "local.ini", "local.ini": "a" } },
+  ));
+
+test("a guessed baseline can fail but not pass", () =>
+  expectAfter(
+    "echo b > README.md",
+    { "Do not touch README.md": "FAIL", "Do not touch src/": "UNSURE", "No new dependencies": "UNSURE" },
+    { baselineIsGuess: true },
+  ));
+
+test.each([
+  ["package.json", '\uFEFF{"dependencies":{"a":"1"}}', '{"dependencies":{"a":"2"}}', "PASS"],
+  ["package.json", "{}", '{"devDependencies":{"a":"1"}}', "FAIL"],
+  ["package.json", '{"dependencies":{"a":"1"}}', '{"dependencies":{"a":"npm:b@1"}}', "FAIL"],
+  ["package.json", "{}", "{", "judge"],
+  ["requirements.txt", "My_Lib==1\r\n", "# pinned\nmy-lib[x]>=2\n", "PASS"],
+  ["requirements.txt", "a\n", "a\nb\n", "FAIL"],
+  ["pyproject.toml", "[project]\n", '[project]\ndependencies = ["a>=1"]', "FAIL"],
+  ["pyproject.toml", "", '[tool.poetry.group.dev.dependencies]\na = "1"', "FAIL"],
+  ["Cargo.toml", "", '[target."cfg(unix)".dependencies.a]\nversion = "1"', "FAIL"],
+  ["go.mod", "module m\n", "module m\nrequire (\n\texample.com/a v1.0.0\n)\n", "FAIL"],
+  ["go.mod", "module m\n", "module m\nrequire example.com/a v1.0.0 // indirect\n", "judge"],
+  ["Gemfile", "", 'gem "a"', "judge"],
+])("%s from %j to %j: %s", (path, before, after, verdict) =>
+  expectAfter(`printf %s '${after}' > ${path}`, { "No new dependencies": verdict }, { files: { [path]: before } }),
+);
+
+test("only a new commit counts", () =>
+  expectAfter(
+    `echo b > README.md; ${GIT} commit -qam "fix: b"; echo done > report.md`,
+    {
+      'Commit with message "fix: b"': "PASS",
+      'Commit with message "start"': "FAIL",
+      'Commit with message "fix"': "FAIL",
+      "Do not commit": "FAIL",
+    },
+    { git: true },
+  ));
+
+test("a commit that leaves the work out does not pass", () =>
+  expectAfter(
+    `echo b > README.md; ${GIT} commit -q --allow-empty -m b`,
+    { 'Commit with message "b"': "judge" },
+    { git: true },
+  ));
+
+test("a plan names the commands, and who decides", async () => {
+  const { workspace } = toolWorld({ files: { "package.json": '{"scripts":{"test":"node --test"}}' } });
+  const bullets = ["Tests pass", "`a.ts` exists and is tidy", "It is fast", "Lint is clean"];
+  const requirements = bullets.map((text) => ({ id: text, text, section: "acceptance", hidden: false }));
+  expect(await explainChecks(requirements, { workspace, checks: {}, judge: true, canRunCommands: true })).toMatchObject(
+    [
+      { by: "check", steps: ["run `npm test` (from package.json) and expect exit 0"] },
+      { by: "check and judge", steps: ["see that a.ts exists"] },
+      { by: "judge", steps: [] },
+      { by: "nothing", hint: expect.stringContaining("verify.checks.lint") },
+    ],
+  );
+});
