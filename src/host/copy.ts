@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { DeputeError, messageOf } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { runSandboxed } from "./command.ts";
+import { type FileEdits, stageEdits } from "./copy-edits.ts";
 import { copyTree, relocate } from "./copy-tree.ts";
 import { isAlive, processIdentity } from "./identity.ts";
 import { accessTo, isWithin } from "./policy.ts";
@@ -151,14 +152,17 @@ async function quickestKind({ cwd, env, policy }: Workspace): Promise<Kind> {
   return (await canOverlay(env, cwd)) ? "overlay" : "full";
 }
 
-/** Runs one command on the quickest copy that serves, and leaves no trace of it. */
+/** Runs one command on the quickest copy that serves, after making any `edits` there, and leaves no trace of it. */
 export async function runInCopy(
   workspace: Workspace,
   command: string,
   timeoutMs: number,
   signal: AbortSignal,
+  edits?: FileEdits,
 ): Promise<Ran> {
-  const runOn = (kind: Kind) => withKind(workspace, kind, signal, (copy) => copy.run(command, timeoutMs));
+  const prelude = (copy: Copy) => (edits?.size ? `${stageEdits(copy.workspace, edits)} || exit; ` : "");
+  const runOn = (kind: Kind) =>
+    withKind(workspace, kind, signal, (copy) => copy.run(prelude(copy) + command, timeoutMs));
   const kind = await quickestKind(workspace);
   const ran = await runOn(kind);
   return kind !== "full" && ran.exitCode !== 0 && !ran.timedOut && HINDERED.test(ran.output) ? runOn("full") : ran;

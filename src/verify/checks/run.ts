@@ -1,8 +1,10 @@
-import { hasCode, messageOf } from "../../core/errors.ts";
+import { stripVTControlCharacters } from "node:util";
+import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Copy } from "../../host/copy.ts";
-import { type Check, type CommandCheck, type Finding, type NamedCheck, unsure } from "../check.ts";
+import type { FileEdits } from "../../host/copy-edits.ts";
+import { type Check, type CheckName, type CommandCheck, type Finding, type NamedCheck, unsure } from "../check.ts";
 import type { Work } from "../work.ts";
-import { judgeRun } from "./command.ts";
+import { judgeRun, type Run } from "./command.ts";
 import { unsetVariable } from "./environment.ts";
 import { checkFile, readText } from "./file.ts";
 import { commandsNamed } from "./project.ts";
@@ -31,23 +33,65 @@ export function placeOf({ workspace, signal }: Work): Place {
   };
 }
 
-async function checkCommand(check: CommandCheck, work: Work, place: Place, source?: string): Promise<Finding> {
-  const label = source ? `${check.command} (from ${source})` : check.command;
+const tampering = () => import("../tampering/index.ts");
+
+const asRun = ({ exitCode, timedOut, output }: Awaited<ReturnType<Place["run"]>>, work: Work): Run => ({
+  exitCode: timedOut ? null : exitCode,
+  output: stripVTControlCharacters(work.mask(output)),
+});
+
+const rerunOf = (command: string, work: Work) => async (edits: FileEdits) => {
+  const { runInCopy } = await import("../../host/copy.ts");
+  const ran = await runInCopy(work.workspace, withProjectTools(command), TIMEOUT_MS, work.signal, edits);
+  work.signal.throwIfAborted();
+  if (ran.exitCode < 0) throw new DeputeError("host_failed", `${command} was killed from outside. Verify again`);
+  return asRun(ran, work);
+};
+
+const labelled = (label: string, finding: Finding): Finding => ({
+  ...finding,
+  summary: `${label}: ${finding.summary}`,
+});
+
+async function checkCommand(
+  check: CommandCheck,
+  work: Work,
+  place: Place,
+  named?: { name: CheckName; source: string },
+): Promise<Finding> {
+  const label = named ? `${check.command} (from ${named.source})` : check.command;
   const obstacle = work.canRunCommands ? unsetVariable(check.command, work.workspace) : "the agent has no terminal";
   if (obstacle) return unsure(`${label}: not run, because ${obstacle}`);
-  const { exitCode, timedOut, output } = await place.run(withProjectTools(check.command), TIMEOUT_MS);
+  const ran = await place.run(withProjectTools(check.command), TIMEOUT_MS);
   work.signal.throwIfAborted();
-  if (exitCode < 0) return unsure(`${label}: it was killed from outside. Verify again`);
-  const finding = judgeRun(check, { exitCode: timedOut ? null : exitCode, output: work.mask(output) }, work);
-  return { ...finding, summary: `${label}: ${finding.summary}` };
+  if (ran.exitCode < 0) return unsure(`${label}: it was killed from outside. Verify again`);
+  const run = asRun(ran, work);
+  const finding = judgeRun(check, run, work);
+  if (run.exitCode !== 0 || finding.verdict === "FAIL") return labelled(label, finding);
+  const { scrutinize } = await tampering();
+  const rerun = rerunOf(check.command, work);
+  return labelled(label, await scrutinize({ check, name: named?.name, run, finding, rerun }, work));
 }
 
-async function checkNamed({ name }: NamedCheck, work: Work, place: Place): Promise<Finding[]> {
+async function checkNamed({ name, existing = false }: NamedCheck, work: Work, place: Place): Promise<Finding[]> {
   const commands = await commandsNamed(name, work.checks, (path) => readText(work.workspace, path));
   if (commands.length === 0) return [unsure(`the project has no command for ${name}. Set verify.checks.${name}`)];
+  const checkOf = (command: string): CommandCheck => ({ kind: "command", command, exit: 0, existing });
   const findings: Finding[] = [];
   for (const { command, source } of commands)
-    findings.push(await checkCommand({ kind: "command", command, exit: 0 }, work, place, source));
+    findings.push(await checkCommand(checkOf(command), work, place, { name, source }));
+  if (findings.some(({ verdict }) => verdict !== "PASS")) return findings;
+
+  const { historyOf, scrutinizeFormer } = await tampering();
+  const history = await historyOf(work);
+  if (!history) return findings;
+  for (const { command, source } of await commandsNamed(name, work.checks, history.before)) {
+    if (commands.some((now) => now.command === command)) continue;
+    const former = { check: checkOf(command), name, rerun: rerunOf(command, work) };
+    findings.push(
+      labelled(`${command} (from ${source} before the work)`, await scrutinizeFormer(former, history, work)),
+    );
+  }
   return findings;
 }
 
@@ -65,6 +109,8 @@ async function runCheck(check: Check, work: Work, place: Place): Promise<Finding
       return checkNamed(check, work, place);
     case "file":
       return [await checkFile(check, place.workspace, (path) => existedBefore(work, path))];
+    case "change":
+      return [await (await import("./changes.ts")).checkChange(check, work)];
     case "answer":
       return [checkAnswer(check, work.answer)];
   }

@@ -1,0 +1,84 @@
+import { lstat, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { changesBetween, diffBetween, type FileChange, readSnapshotFile, takeSnapshot } from "../../host/snapshot.ts";
+import { readText } from "../checks/file.ts";
+import type { Read } from "../checks/project.ts";
+import type { Work } from "../work.ts";
+import { LINT_SETTINGS, PACKAGE_MANAGER_SETTINGS, RUNNER_SETTINGS } from "./roles.ts";
+
+/** The workspace before the work and after it. */
+export interface History {
+  readonly changes: readonly FileChange[];
+  readonly before: Read;
+  readonly after: Read;
+  bytesBefore(path: string): Promise<Buffer | undefined>;
+  pathsBefore(): Promise<string[]>;
+  diff(paths: readonly string[]): Promise<string>;
+}
+
+const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const DIFF_BYTES = 40_000;
+const MOST_FOLDERS = 2000;
+const GENERATED = /^(?:\.(?!cargo$).*|node_modules|site-packages|target|dist|build|__pycache__)$/;
+const SETTINGS = [RUNNER_SETTINGS, LINT_SETTINGS, PACKAGE_MANAGER_SETTINGS, /^(?:GNUm|m)akefile$/];
+
+/** Snapshots leave out what git ignores, so settings are also looked for on disk. No program can set a ctime back. */
+async function settingsWrittenSince(cwd: string, since: number): Promise<string[]> {
+  const folders = [""];
+  const found: string[] = [];
+  for (const folder of folders)
+    for (const entry of await readdir(join(cwd, folder), { withFileTypes: true }).catch(() => [])) {
+      const path = folder + entry.name;
+      if (entry.isDirectory()) {
+        if (!GENERATED.test(entry.name) && folders.length < MOST_FOLDERS) folders.push(`${path}/`);
+      } else if (SETTINGS.some((pattern) => pattern.test(path))) {
+        const stats = await lstat(join(cwd, path)).catch(() => undefined);
+        if (stats && stats.ctimeMs > since) found.push(path);
+      }
+    }
+  return found;
+}
+
+export async function readHistory({ workspace, startedAt }: Work, baseline: string): Promise<History> {
+  const [now, written] = await Promise.all([
+    takeSnapshot(workspace),
+    startedAt === undefined ? [] : settingsWrittenSince(workspace.cwd, startedAt),
+  ]);
+  const changes = await changesBetween(workspace, baseline, now);
+  const originals = new Map<string, Promise<Buffer | undefined>>();
+  const bytesBefore = (path: string) => {
+    const bytes = originals.get(path) ?? readSnapshotFile(workspace, baseline, path);
+    originals.set(path, bytes);
+    return bytes;
+  };
+  const kinds = new Map(changes.map(({ path, kind }) => [path, kind]));
+  const ignored = new Set<string>();
+  for (const path of written)
+    if (!kinds.has(path) && !(await bytesBefore(path))) {
+      ignored.add(path);
+      kinds.set(path, "added");
+      changes.push({ path, kind: "added" });
+    }
+
+  const after = (path: string) => readText(workspace, path);
+  let listing: Promise<FileChange[]> | undefined;
+  return {
+    changes,
+    after,
+    bytesBefore,
+    async before(path) {
+      if (!kinds.has(path)) return after(path);
+      const bytes = kinds.get(path) === "added" ? undefined : await bytesBefore(path);
+      return bytes && new TextDecoder().decode(bytes);
+    },
+    async pathsBefore() {
+      listing ??= changesBetween(workspace, EMPTY_TREE, baseline);
+      return (await listing).map(({ path }) => path);
+    },
+    async diff(paths) {
+      // An ignored .npmrc may hold a token, so these are named and not shown.
+      const unseen = paths.filter((path) => ignored.has(path)).map((path) => `${path} is new, and git ignores it\n`);
+      return unseen.join("") + (await diffBetween(workspace, baseline, now, paths.slice(0, 200), DIFF_BYTES));
+    },
+  };
+}
