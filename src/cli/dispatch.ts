@@ -2,13 +2,13 @@ import { DeputeError, messageOf } from "../core/errors.ts";
 import { plain } from "../core/text.ts";
 import type { Depute } from "../library/api.ts";
 import { type Context, usageError } from "./command.ts";
-import { exitCodeOfError } from "./exit-codes.ts";
+import { EXIT, exitCodeOfError } from "./exit-codes.ts";
 import { note, print, printJson } from "./output.ts";
 import { findCommand, parse, peek } from "./parse.ts";
 
 /** Runs one command line, and resolves with its exit code. */
 export async function dispatch(argv: readonly string[]): Promise<number> {
-  const { json, help, version } = peek(argv);
+  const { json, help, version, hook } = peek(argv);
   let opened: Promise<Depute> | undefined;
   let shown = false;
 
@@ -47,7 +47,8 @@ export async function dispatch(argv: readonly string[]): Promise<number> {
     note(`depute: ${plain(!expected && error instanceof Error ? (error.stack ?? message) : message)}`);
     if (json && !shown) printJson({ error: message, code: expected ? error.code : "internal" });
     shown = true;
-    return exitCodeOfError(error);
+    // To Claude Code, exit 2 means "keep working", which would never end.
+    return hook ? EXIT.failed : exitCodeOfError(error);
   }
 
   const code = await execute().then((result) => result ?? 0, fail);

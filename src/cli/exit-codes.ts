@@ -1,5 +1,5 @@
 import { hasCode } from "../core/errors.ts";
-import type { Confidence } from "../core/report.ts";
+import type { Confidence, Report } from "../core/report.ts";
 import type { Task } from "../core/task.ts";
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, needsReview: 3, timedOut: 124, stopped: 130 } as const;
@@ -12,8 +12,10 @@ const BY_CONFIDENCE: Record<Confidence, number> = {
   FAILED: EXIT.needsReview,
 };
 
+export const exitCodeOfReport = ({ confidence }: Report): number => BY_CONFIDENCE[confidence];
+
 export function exitCodeOfTask({ exit_reason, report }: Pick<Task, "exit_reason" | "report">): number {
-  if (exit_reason === "completed") return report ? BY_CONFIDENCE[report.confidence] : EXIT.ok;
+  if (exit_reason === "completed") return report ? exitCodeOfReport(report) : EXIT.ok;
   if (exit_reason === "interrupted") return EXIT.stopped;
   return exit_reason === "timeout" ? EXIT.timedOut : EXIT.failed;
 }

@@ -24,7 +24,7 @@ export function findCommand(argv: readonly string[]): { row?: Row; word?: string
 export function peek(argv: readonly string[]) {
   const flags = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
   const has = (...names: string[]) => names.some((name) => flags.includes(name));
-  return { json: has("--json"), help: has("--help", "-h"), version: has("--version") };
+  return { json: has("--json"), help: has("--help", "-h"), version: has("--version"), hook: has("--hook") };
 }
 
 export function parse(name: string, command: Command, argv: readonly string[]) {

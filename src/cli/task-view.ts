@@ -1,5 +1,7 @@
+import type { Report } from "../core/report.ts";
 import type { Task } from "../core/task.ts";
 import { plain } from "../core/text.ts";
+import type { renderReport } from "../verify/report.ts";
 import type { Context } from "./command.ts";
 import { EXIT, exitCodeOfTask } from "./exit-codes.ts";
 import { count, duration, shortId, spend } from "./format.ts";
@@ -16,14 +18,17 @@ export const timeTaken = ({ created_at, ended_at }: Task) =>
 /** A line of the answer that a reader or a script could take for the report's. */
 const GRADE_LINE = /^(?= *(?:CONFIDENCE|STATUS|EVIDENCE_TIER|Report):|## Report$)/gm;
 
+/** Folded on a terminal, and whole in a pipe. */
+export async function reportOf(report: Report, cost: Parameters<typeof renderReport>[1]): Promise<string> {
+  if (process.stdout.isTTY) return (await import("./report-view.ts")).foldedReport(report);
+  return plain((await import("../verify/report.ts")).renderReport(report, cost)).trimEnd();
+}
+
 /** The answer, then the report. */
 export async function answerOf({ result, report, cost }: Task): Promise<string> {
   const answer = plain(result ?? "").trimEnd();
   if (!report) return answer;
-  const { renderReport } = await import("../verify/report.ts");
-  const rendered = process.stdout.isTTY
-    ? (await import("./report-view.ts")).foldedReport(report)
-    : plain(renderReport(report, cost)).trimEnd();
+  const rendered = await reportOf(report, cost);
   return answer ? `${answer.replace(GRADE_LINE, "> ")}\n\n${rendered}` : rendered;
 }
 

@@ -17,7 +17,13 @@ async function briefOf(argument: string): Promise<{ goal: string } | { file: str
 
 export const command = defineCommand({
   arguments: ["GOAL|FILE|-"],
-  options: { ...TASK_OPTIONS, ...PLACE_OPTIONS, ...LAUNCH_OPTIONS, ...QUIET },
+  options: {
+    ...TASK_OPTIONS,
+    ...PLACE_OPTIONS,
+    ...LAUNCH_OPTIONS,
+    ...QUIET,
+    "dry-run": { help: "Show how each bullet would be checked, and start nothing" },
+  },
   examples: [
     `depute run "Fix the failing tests" --accept '\`npm test\` passes'`,
     "depute -w run brief.md --timeout 10m --budget-usd 2 --detach",
@@ -26,6 +32,11 @@ export const command = defineCommand({
   async run([argument], options, context) {
     const request = { ...taskOptionsOf(options), ...placeOf(options), ...(await briefOf(argument)) };
     const depute = await context.open();
+    if (options["dry-run"]) {
+      const plan = await depute.plan(request);
+      await context.show(plan, async () => (await import("../plan-view.ts")).planView(plan));
+      return 0;
+    }
     return launch((how) => depute.submit({ ...request, ...how }), options, context);
   },
 });
