@@ -44,7 +44,7 @@ const COVERED = [
   ],
   [
     { rule: "dependencies" },
-    `No new dependencies | No new deps. | Do not add any new dependencies | Adds no dependencies
+    `No new dependencies | No new deps. | Do not add any new dependencies | Adds no dependencies | No new npm packages
     No additional third-party libraries | No new dependencies are introduced | Don't introduce external dependencies`,
   ],
   [{ runtimeOnly: true }, "No new runtime dependencies | Do not add production dependencies"],

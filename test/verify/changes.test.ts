@@ -33,6 +33,7 @@ test("paths, globs, renames and sizes, outside git", () =>
     "Do not delete docs/": "PASS",
     "Do not touch src/ except src/auth/ and src/new.py": "PASS",
     "Do not touch `parse`": "judge",
+    "Do not delete `docs`": "PASS",
     "Do not touch ../other/": "judge",
     "Only files under src/ change": "FAIL",
     "Only change src/ and docs/": "PASS",
@@ -48,6 +49,8 @@ test("a file that git ignores is not taken for unchanged", () =>
     { "Do not touch local.ini": "judge" },
     { git: true, files: { ".gitignore": "local.ini", "local.ini": "a" } },
   ));
+
+test("a lone word may be a name in the code", () => expectAfter("true", { "Do not change `auth`": "judge" }));
 
 test("a guessed baseline can fail but not pass", () =>
   expectAfter(

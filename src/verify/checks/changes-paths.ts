@@ -87,6 +87,11 @@ export async function checkUntouched(check: UntouchedCheck, work: Work, diff: Di
       if (unseen !== undefined)
         return forJudge(`git ignores ${unseen}, and it may have changed`, "Look in the tool calls for a write to it.");
     }
+    if (/^\w+$/.test(written) && !roots.includes(written))
+      return forJudge(
+        `${someOf(roots)} did not change`,
+        `Decide if ${written} means that path, or a name in the code.`,
+      );
     const isThere = await Promise.all(roots.map((root) => lstat(join(cwd, root)).catch(() => undefined)));
     if (!before.some(has) && !isThere.some((stats) => stats?.isFile()))
       return forJudge(`no recorded file matches ${written}`, "It may be misspelt, ignored by git, or not a path.");

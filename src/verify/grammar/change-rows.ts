@@ -83,13 +83,15 @@ function size({ amount = "", below, unit = "", how = "", tail = "", diff = "" }:
   return { ...counted, unit: /diff|PR|pull|patch/i.test(words) ? "diff lines" : "changed lines" };
 }
 
-const SORT = "(?:(?:new|additional|extra|external|third[- ]party|(?<runtime>runtime|production|prod)),? )*";
+const SORT =
+  "(?:(?:new|additional|extra|external|third[- ]party|npm|pip|python|cargo|go|(?<runtime>runtime|production|prod)),? )*";
 const PACKAGES = `(?:any )?(?<sort>${SORT})(?<noun>dependenc(?:y|ies)|deps|packages|libraries|crates)`;
 
 /** "No external dependencies" forbids old ones too, and a "new package" may be one of the project's own. */
 function dependencies({ sort = "", noun = "", runtime, verb }: Groups): ChangeCheck | undefined {
   if (!verb && !/new|additional|extra/i.test(sort)) return undefined;
-  if (/packages|crates/i.test(noun) && !/external|third/i.test(sort) && !/install/i.test(verb ?? "")) return undefined;
+  if (/packages|crates/i.test(noun) && !/external|third|npm|pip/i.test(sort) && !/install/i.test(verb ?? ""))
+    return undefined;
   return { kind: "change", rule: "dependencies", ...(runtime && { runtimeOnly: true }) };
 }
 
@@ -176,7 +178,7 @@ export const CHANGE_ROWS: readonly Row[] = [
   row(
     "Do not add dependencies",
     /dep|packages|libraries|crates/i,
-    `(?:${DO_NOT}|avoid|without|(?=(?:add|introduce)s? no ))(?: ?(?<verb>${either("add(?:s|ing)?|introduc(?:es?|ing)|install(?:ing)?|pull in")}))? (?:no |a )?${PACKAGES}${NOTE}`,
+    `(?:${DO_NOT}|avoid|without|(?=(?:add|introduce)s? no ))(?: ?(?<verb>${either("add(?:s|ing)?|introduc(?:es?|ing)|install(?:ing)?|pull in")}))? (?:(?<=^(?:add|introduce)s? )no |a )?${PACKAGES}${NOTE}`,
     dependencies,
   ),
   row(

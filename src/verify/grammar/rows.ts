@@ -106,6 +106,21 @@ export const ROWS: readonly Row[] = [
     read: ({ lint, type }) => ({ kind: "named", name: lint ? "lint" : type ? "typecheck" : "tests" }),
   },
   {
+    example: "Do not break existing tests",
+    pattern: whole(`${NOT} break (?:any |the )?existing tests|(?:the )?existing tests ${NOT} break`),
+    read: () => ({ kind: "named", name: "tests", existing: true }),
+  },
+  {
+    example: "Must pass `cargo clippy`",
+    pattern: whole(`(?:(?:the )?(?:code|project) )?${MUST}pass(?:es)? (?:the )?(?<target>${NAME}|${CODE})`),
+    read({ target = "" }, spans) {
+      const name = checkNamed(target);
+      if (name) return { kind: "named", name };
+      // A wrapper "passes `git status`" to something else, so only a known check counts.
+      return isBareCommand(spans.value(target)) ? command({ subject: target }, spans, { exit: 0 }) : undefined;
+    },
+  },
+  {
     example: "The project builds",
     pattern: whole(`(?:the )?(?:project|code) ${MUST}(?:builds?|compiles?)${WELL}`),
     read: () => ({ kind: "named", name: "build" }),
