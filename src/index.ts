@@ -6,6 +6,7 @@ export type { JournalEvent, TaskEvent } from "./core/events.ts";
 export type { Confidence, GradedClaim, Report, Verdict } from "./core/report.ts";
 export type { ExitReason, Task, TaskCost, TaskStatus } from "./core/task.ts";
 export type { Tool, ToolContext } from "./core/tool.ts";
+export type { AtomicClaim } from "./core/transcript.ts";
 export type * from "./library/api.ts";
 export {
   type DelegationInput,

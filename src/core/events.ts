@@ -17,7 +17,7 @@ export type TaskEvent =
   /** A task that had ended early goes on. */
   | { readonly type: "task.resumed" }
   /** The workspace as it was before the task's first effect. */
-  | { readonly type: "snapshot.taken"; readonly snapshot: string }
+  | { readonly type: "snapshot.taken"; readonly snapshot: string; readonly commit?: string }
   | {
       readonly type: "message.sent";
       readonly cause: MessageCause;
@@ -66,6 +66,8 @@ export type TaskEvent =
   | { readonly type: "output.accepted"; readonly output: Json }
   | { readonly type: "stop.requested"; readonly reason: ExitReason; readonly why: string }
   | { readonly type: "worker.finished"; readonly ending: Ending }
+  /** One event of the judge's own conversation. */
+  | { readonly type: "judge.stepped"; readonly event: TaskEvent }
   | { readonly type: "work.graded"; readonly report: Report }
   | { readonly type: "task.settled"; readonly outcome: Outcome };
 

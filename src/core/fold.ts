@@ -38,7 +38,8 @@ function begin({ spec, at }: EventOf<"task.submitted">, earlier: TaskState | und
     repaired: false,
     recoveries: 0,
     childCount: 0,
-    snapshot: spec.keepsBaseline ? earlier?.snapshot : undefined,
+    baseline: spec.keepsBaseline ? earlier?.baseline : undefined,
+    judgeJournal: [],
   };
 }
 
@@ -69,7 +70,7 @@ export function apply(state: TaskState, event: JournalEvent): void {
       resume(state);
       break;
     case "snapshot.taken":
-      state.snapshot = event.snapshot;
+      state.baseline = event;
       break;
     case "message.sent":
       addUserMessage(state, event);
@@ -127,7 +128,14 @@ export function apply(state: TaskState, event: JournalEvent): void {
     case "worker.finished":
       state.ending = event.ending;
       break;
+    case "judge.stepped": {
+      state.judgeJournal.push({ ...event.event, seq: state.judgeJournal.length + 1, at: event.at });
+      const charge = chargeOf(event);
+      if (charge) addCharge(state, charge);
+      break;
+    }
     case "work.graded":
+      state.judgeJournal = [];
       state.report = event.report;
       break;
     case "task.settled":
@@ -160,6 +168,7 @@ function startRound(state: TaskState): void {
   state.round = { replies: [], nudges: [] };
   state.ending = undefined;
   state.output = undefined;
+  state.judgeJournal = [];
   state.report = undefined;
 }
 
@@ -177,9 +186,14 @@ function resume(state: TaskState): void {
   state.recoveries = 0;
 }
 
+export function chargeOf(event: TaskEvent): Charge | undefined {
+  if (event.type === "judge.stepped") return chargeOf(event.event);
+  return "charge" in event ? event.charge : undefined;
+}
+
 /** The tally that these events lead to, or `undefined` if they leave it as it is. */
 export function tallyAfter({ costs, loops, spec }: TaskState, events: readonly TaskEvent[]): Tally | undefined {
-  const charges = events.flatMap((event) => ("charge" in event ? [costOfCharge(event.charge)] : []));
+  const charges = events.flatMap((event) => chargeOf(event) ?? []).map(costOfCharge);
   const corrections = events.filter((event) => event.type === "message.sent" && event.cause === "correction");
   if (charges.length + corrections.length === 0) return undefined;
   const [charge] = spec.budget ? charges : [];

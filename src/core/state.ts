@@ -1,6 +1,6 @@
 import type { Conversation } from "./conversation.ts";
 import type { ModelCost } from "./cost.ts";
-import type { EventOf, Nudge } from "./events.ts";
+import type { EventOf, JournalEvent, Nudge } from "./events.ts";
 import type { Json, ToolCall } from "./message.ts";
 import type { Report } from "./report.ts";
 import type { Ending, Outcome, TaskSpec } from "./task.ts";
@@ -69,7 +69,10 @@ export interface TaskState {
   /** Since the last step forward. */
   recoveries: number;
   childCount: number;
-  snapshot?: string;
+  /** The workspace before the first effect. */
+  baseline?: EventOf<"snapshot.taken">;
+  /** The judge's conversation about the work as it now stands. */
+  judgeJournal: JournalEvent[];
   stop?: Ending;
   ending?: Ending;
   report?: Report;

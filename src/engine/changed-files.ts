@@ -1,19 +1,26 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
+import type { TaskEvent } from "../core/events.ts";
 import type { TaskState } from "../core/state.ts";
 import type { Workspace } from "../core/workspace.ts";
 
 /** A file's clock is coarser than the journal's. */
 const CLOCK_SLACK_MS = 20;
 
-export async function takeBaseline(workspace: Workspace): Promise<string> {
-  return (await import("../host/snapshot.ts")).takeSnapshot(workspace);
+export async function takeBaseline({ spec }: TaskState, workspace: Workspace): Promise<TaskEvent> {
+  const [{ takeSnapshot }, { tryGit }] = await Promise.all([import("../host/snapshot.ts"), import("../host/git.ts")]);
+  const isGraded = spec.brief.requirements.length > 0;
+  const [snapshot, head] = await Promise.all([
+    takeSnapshot(workspace),
+    isGraded ? tryGit(["rev-parse", "--verify", "-q", "HEAD"], { cwd: workspace.cwd }) : undefined,
+  ]);
+  return { type: "snapshot.taken", snapshot, commit: head?.stdout.toString().trim() || undefined };
 }
 
 export async function changedFiles(state: TaskState, workspace: Workspace): Promise<string[]> {
-  if (!state.snapshot) return [];
+  if (!state.baseline) return [];
   const { changesBetween, takeSnapshot } = await import("../host/snapshot.ts");
-  const changes = await changesBetween(workspace, state.snapshot, await takeSnapshot(workspace));
+  const changes = await changesBetween(workspace, state.baseline.snapshot, await takeSnapshot(workspace));
   const paths = changes.map(({ path }) => path);
   const hasSiblings = state.spec.depth > 0 && state.childCount === 0 && !state.spec.worktree;
   return hasSiblings ? paths.filter((path) => isOwnChange(state, join(workspace.cwd, path))) : paths;

@@ -79,10 +79,8 @@ export class LeasedTask implements TaskContext {
   }
 
   async beforeEffect(): Promise<void> {
-    if (this.state.snapshot) return;
-    this.#baseline ??= takeBaseline(this.workspace).then((snapshot) =>
-      this.record({ type: "snapshot.taken", snapshot }),
-    );
+    if (this.state.baseline) return;
+    this.#baseline ??= takeBaseline(this.state, this.workspace).then((taken) => this.record(taken));
     await this.#baseline;
   }
 

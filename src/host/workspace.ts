@@ -188,3 +188,8 @@ export function fnv1a(text: string): string {
   for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
   return hash.toString(36);
 }
+
+/** Removes all that a session left in the home. */
+export async function discardSession({ scratch, records }: Workspace): Promise<void> {
+  await Promise.all([scratch, records].map((folder) => rm(folder, { recursive: true, force: true }).catch(() => {})));
+}

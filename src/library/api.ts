@@ -1,7 +1,12 @@
 import type { Cost } from "../core/cost.ts";
 import type { JournalEvent } from "../core/events.ts";
 import type { Json } from "../core/message.ts";
+import type { Report } from "../core/report.ts";
 import type { Budget, Task } from "../core/task.ts";
+import type { AtomicClaim } from "../core/transcript.ts";
+import type { PlannedCheck } from "../verify/explain.ts";
+import type { HermesSession } from "../verify/transcripts/index.ts";
+import type { SessionSummary } from "./sessions.ts";
 import type { CleanResult, MergeResult } from "./worktrees.ts";
 
 export interface SubmitOptions {
@@ -93,6 +98,40 @@ export interface ListOptions {
   readonly limit?: number;
 }
 
+export interface DecomposeOptions {
+  /** The path of a transcript, in any format that depute reads. */
+  readonly transcript?: string;
+  readonly transcriptText?: string;
+  readonly sessionId?: string;
+  /** The path of the brief. */
+  readonly brief?: string;
+  /** The brief's text. */
+  readonly goal?: string;
+}
+
+/** Work that was done elsewhere. */
+export interface VerifyOptions extends Omit<DecomposeOptions, "sessionId"> {
+  readonly acceptance?: readonly string[];
+  /** Its folder. Without one, the transcript is all the evidence. */
+  readonly cwd?: string;
+  /** The commit that it started from. */
+  readonly base?: string;
+  readonly sandbox?: boolean;
+}
+
+export interface Verification extends Report {
+  /** Of the work and of its judge. `null` when none is recorded. */
+  readonly cost: Cost | null;
+  readonly expensive_tools: readonly string[];
+  /** What the evidence lacks. */
+  readonly caveats: readonly string[];
+}
+
+export interface Plan {
+  readonly title: string;
+  readonly checks: readonly PlannedCheck[];
+}
+
 export interface Depute {
   /** Resolves once the task is on disk. Bad input rejects with a `DeputeError`, and nothing is started. */
   submit(options: SubmitOptions): Promise<TaskHandle>;
@@ -104,6 +143,16 @@ export interface Depute {
   resume(id: string): Promise<TaskHandle>;
   /** Takes over every orphan that this process has the tools and a key for. */
   resume(): Promise<TaskHandle[]>;
+  /** Checks an ended task again, or grades work that any agent did. */
+  verify(work: string | VerifyOptions): Promise<Verification>;
+  /** A transcript's claims. */
+  decompose(options: DecomposeOptions): Promise<AtomicClaim[]>;
+  /** How each bullet would be checked. Starts nothing, and needs no model. */
+  plan(options: SubmitOptions): Promise<Plan>;
+  /** Newest first. */
+  sessions(options?: { readonly limit?: number }): Promise<SessionSummary[]>;
+  /** The session and then its children's, in Hermes's shape. */
+  exportSession(id: string): Promise<HermesSession[]>;
   /** What every task in the journal has cost. */
   cost(): Promise<Cost>;
   /** Removes the worktrees whose work is merged. */

@@ -2,7 +2,7 @@ import { type Cost, totalCost } from "../core/cost.ts";
 import type { Store } from "../core/store.ts";
 import type { Task } from "../core/task.ts";
 import { lostRunners } from "../engine/runner.ts";
-import type { Depute, ListOptions, SubmitOptions, TaskHandle } from "./api.ts";
+import type { DecomposeOptions, Depute, ListOptions, SubmitOptions, TaskHandle, VerifyOptions } from "./api.ts";
 import { handleOf } from "./handle.ts";
 import { resumeOrphans, resumeTask } from "./resume.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
@@ -43,6 +43,27 @@ export class Client implements Depute {
     const row = await runtime.find(id);
     await resumeTask(runtime, row);
     return handleOf(runtime, row);
+  }
+
+  async verify(work: string | VerifyOptions) {
+    const { verifyAgain, verifyElsewhere } = await import("./verify-on-request.ts");
+    return typeof work === "string" ? verifyAgain(this.#runtime, work) : verifyElsewhere(this.#runtime, work);
+  }
+
+  async decompose(options: DecomposeOptions) {
+    return (await import("./verify-on-request.ts")).decompose(this.#runtime, options);
+  }
+
+  async plan(options: SubmitOptions) {
+    return (await import("./verify-on-request.ts")).plan(this.#runtime, options);
+  }
+
+  async sessions({ limit = 50 } = {}) {
+    return (await import("./sessions.ts")).listSessions(this.#runtime, { limit });
+  }
+
+  async exportSession(id: string) {
+    return (await import("./sessions.ts")).exportSessions(this.#runtime, id);
   }
 
   async cost(): Promise<Cost> {

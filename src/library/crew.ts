@@ -1,15 +1,16 @@
 import { existsSync } from "node:fs";
 import { createAgent } from "../agent/agent.ts";
 import { systemPrompt } from "../agent/prompt.ts";
-import { answerOf } from "../core/answer.ts";
+import type { Store } from "../core/store.ts";
 import type { Crew } from "../engine/crew.ts";
 import { discardScratch } from "../host/workspace.ts";
 import { memoryFor } from "./outward-tools.ts";
 import type { Setup } from "./setup.ts";
 
 /** Gives the engine its worker and its verifier. */
-export function assembleCrew({ settings, toolbox, mask, modelNamed }: Setup): Crew {
-  const loadVerifier = () => import("../verify/index.ts");
+export function assembleCrew(setup: Setup, store: Store): Crew {
+  const { settings, toolbox, mask, modelNamed } = setup;
+  const loadVerifier = () => import("./verification.ts");
   return {
     mask,
     worker: createAgent({
@@ -20,17 +21,9 @@ export function assembleCrew({ settings, toolbox, mask, modelNamed }: Setup): Cr
         systemPrompt(task, settings.home, task.state.spec.tools.includes("memory") ? memoryFor(settings.home) : ""),
     }),
     verifier: {
-      async verify({ state, workspace }, signal) {
-        return (await loadVerifier()).verifyWork({
-          requirements: state.spec.brief.requirements,
-          workspace,
-          baseline: state.snapshot,
-          answer: answerOf(state),
-          canRunCommands: !state.spec.checksRunNothing,
-          checks: settings.config.verify.checks,
-          mask,
-          signal,
-        });
+      async verify(task, signal) {
+        const { verifyTask, journalWithin } = await loadVerifier();
+        return verifyTask(setup, store, task, journalWithin(task), signal);
       },
       async correctionFor({ state }, report) {
         return (await loadVerifier()).correctionFor(report, state.spec.brief.requirements);

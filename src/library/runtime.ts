@@ -32,7 +32,7 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
 
   const runner = new Runner({
     store,
-    crew: assembleCrew(setup),
+    crew: assembleCrew(setup, store),
     maxRunning: config.engine.max_running,
     leaseMs: config.engine.lease_seconds * 1000,
     workspaceFor(sessionId, { grants, worktree }) {

@@ -19,7 +19,9 @@ interface Inputs {
 export async function withInputs(setup: Setup, draft: TaskSpec, inputs: Inputs): Promise<TaskSpec> {
   const { outputSchema, base, policy } = inputs;
   const model = setup.modelNamed(draft.model);
-  if (draft.budget?.usd) await priceOrRefuse(model, 1, 1);
+  const { judge } = setup.settings.config.verify;
+  const judges = typeof judge === "string" && draft.brief.requirements.length > 0 ? [setup.modelNamed(judge)] : [];
+  if (draft.budget?.usd) for (const paid of [model, ...judges]) await priceOrRefuse(paid, 1, 1);
   let spec: TaskSpec = { ...draft, brief: masked(setup, draft.brief) };
 
   if (outputSchema !== undefined) {

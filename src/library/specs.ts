@@ -12,26 +12,35 @@ import type { Setup } from "./setup.ts";
 import { inWorktrees, withInputs } from "./spec-inputs.ts";
 import { requireValidOptions } from "./submit-options.ts";
 
-/** Checks everything that can be checked before a task exists, and freezes what it may do. */
-export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promise<TaskSpec> {
+/** An absolute path. `~` is left for whoever knows the user's home. */
+export const locate = ({ cwd }: Setup, path: string): string => (path.startsWith("~") ? path : resolve(cwd, path));
+
+/** What is asked, and where it may be done. This much needs no model. */
+export async function briefAndGrants(setup: Setup, options: SubmitOptions) {
   requireValidOptions(options);
   const { config, env, home } = setup.settings;
-  const { toolbox, cwd: base } = setup;
-  const file = options.file === undefined ? undefined : resolve(base, options.file);
-  const brief = await parseBrief({ ...options, goal: await goalOf(options.goal, file) });
-  setup.modelNamed(options.model);
-
-  const locate = (path: string) => (path.startsWith("~") ? path : resolve(base, path));
-  const { grants, notice } = grantsFor({
+  const file = options.file === undefined ? undefined : resolve(setup.cwd, options.file);
+  const brief = await parseBrief({ ...options, goal: goalOf(options.goal, file) });
+  const granted = grantsFor({
     home,
     env,
-    cwd: locate(options.cwd ?? "."),
+    cwd: locate(setup, options.cwd ?? "."),
     sandbox: options.sandbox ?? config.terminal.sandbox,
     network: config.terminal.network,
-    writable: [...config.terminal.writable, ...(options.writable ?? []).map(locate)],
+    writable: [...config.terminal.writable, ...(options.writable ?? []).map((path) => locate(setup, path))],
     hidden: file && brief.requirements.some(({ hidden }) => hidden) ? [file] : [],
     envPassthrough: config.terminal.env_passthrough,
   });
+  return { brief, ...granted };
+}
+
+/** Checks everything that can be checked before a task exists, and freezes what it may do. */
+export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promise<TaskSpec> {
+  const {
+    toolbox,
+    settings: { config },
+  } = setup;
+  const { brief, grants, notice } = await briefAndGrants(setup, options);
   if (notice) setup.notify(notice);
 
   const spec = await withOptions(setup, options, {
@@ -108,7 +117,7 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
   return withInputs(setup, draft, { ...options, base: setup.cwd });
 }
 
-async function goalOf(goal: string | undefined, file: string | undefined): Promise<string> {
+export function goalOf(goal: string | undefined, file: string | undefined): string {
   if (file === undefined && goal !== undefined) return goal;
   if (file === undefined || goal !== undefined) {
     throw new DeputeError("invalid_input", "Give the task either a `goal` or the `file` of a brief.");

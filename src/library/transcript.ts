@@ -62,6 +62,11 @@ function entriesOf(event: JournalEvent): Entry[] {
     }
     case "task.settled":
       return [[`ended: ${event.outcome.exit_reason}`, event.outcome.error ?? ""]];
+    case "judge.stepped":
+      return entriesOf({ ...event.event, seq: event.seq, at: event.at }).map(([heading, body]) => [
+        `judge: ${heading}`,
+        body,
+      ]);
     case "snapshot.taken":
     case "tool.started":
     case "worker.finished":

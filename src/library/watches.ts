@@ -18,6 +18,7 @@ export interface Watch {
 /** Routes the store's changes to those who wait on them, and holds the process open while anyone does. */
 export class Watches {
   readonly #store: Store;
+  readonly #closing = new AbortController();
   readonly #byRoot = new Map<string, Set<Watcher>>();
   #stop?: () => void;
   #closed?: DeputeError;
@@ -66,7 +67,13 @@ export class Watches {
     for (const watchers of trees) for (const watcher of watchers) watcher.onFault(error);
   }
 
+  /** Aborts when depute closes. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
+  }
+
   close(): void {
+    this.#closing.abort(new DeputeError("closed", "depute was closed."));
     this.#closed = new DeputeError("closed", "depute was closed. `resume` goes on with any task that had not ended.");
     this.fail(undefined, this.#closed);
     this.#halt();

@@ -11,13 +11,15 @@ const MAX_BYTES = 32 * 1024 * 1024;
 /** A unified diff: of a worktree against its base, or else of the task's folder now against its first snapshot. */
 export async function diffOf(runtime: Runtime, id: string): Promise<string> {
   const row = await runtime.find(id);
-  const { spec, snapshot } = fold(await runtime.store.events(row.id, 0));
+  const { spec, baseline } = fold(await runtime.store.events(row.id, 0));
   const workspace = runtime.workspaceFor(row.sessionId, spec.grants);
   if (spec.worktree) {
     runtime.learnSecretsOf(spec.worktree.checkout);
     const diff = await diffWorktree(spec.worktree, workspace, MAX_BYTES);
     return runtime.mask(diff.toString()) + (diff.length < MAX_BYTES ? "" : `\n[diff cut at ${MAX_BYTES} bytes]\n`);
   }
-  if (!snapshot) return "";
-  return runtime.mask(await diffBetween(workspace, snapshot, await takeSnapshot(workspace), undefined, MAX_BYTES));
+  if (!baseline) return "";
+  return runtime.mask(
+    await diffBetween(workspace, baseline.snapshot, await takeSnapshot(workspace), undefined, MAX_BYTES),
+  );
 }

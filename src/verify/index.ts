@@ -1,46 +1,64 @@
 import type { Requirement } from "../core/brief.ts";
 import type { GradedClaim, Report } from "../core/report.ts";
 import type { Mask } from "../core/secrets.ts";
-import type { Finding } from "./check.ts";
+import type { Transcript } from "../core/transcript.ts";
 import { placeOf, runChecks } from "./checks/run.ts";
+import { findingsFromTranscript, gradeOtherClaims } from "./claims/index.ts";
 import { grade } from "./grade.ts";
 import { planCheck } from "./grammar/plan.ts";
-import type { Work } from "./work.ts";
+import { claimFor, questionFor } from "./requirement.ts";
+import type { OpenQuestion, Work } from "./work.ts";
 
 export type { Check, Plan } from "./check.ts";
 export { correctionFor } from "./correction.ts";
 export { planCheck, type Work };
 
-/** Checks pass a bullet only if they cover all of it. Evidence is one line, and then any output. */
-function claimFor(
-  { id, text }: Requirement,
-  findings: readonly Finding[],
-  rest: readonly string[],
-  mask: Mask,
-): GradedClaim {
-  const claim = { id, kind: "user_requirement", text: mask(text) } as const;
-  if (findings.length === 0)
-    return { ...claim, verdict: "UNSURE", basis: "none", evidence: "no check covers this bullet" };
-
-  const failed = findings.filter(({ verdict }) => verdict === "FAIL");
-  const covered = rest.length === 0 && findings.every(({ verdict }) => verdict === "PASS");
-  const verdict = failed.length > 0 ? "FAIL" : covered ? "PASS" : "UNSURE";
-  const shown = failed.length > 0 ? failed : findings;
-  const unchecked = verdict === "UNSURE" && rest.length > 0 ? [`no check covers: ${rest.join("; ")}`] : [];
-  const summary = [...shown.map((finding) => finding.summary), ...unchecked].join("; ").replaceAll("\n", " ");
-  const outputs = new Set(shown.flatMap(({ output }) => output || []));
-  return { ...claim, verdict, basis: "check", evidence: mask([summary, ...outputs].join("\n")) };
-}
-
-/** Checks every requirement against the workspace as it is now, and changes nothing. Rejects when the signal aborts. */
+/**
+ * Grades the workspace as it is now, and changes nothing: checks first, then the judge for what they leave open, then
+ * the worker's own claims against all that. Rejects when the signal aborts.
+ */
 export async function verifyWork(work: Work): Promise<Report> {
+  const { judge, transcript, workspace, mask, signal } = work;
   const place = placeOf(work);
-  const claims: GradedClaim[] = [];
+  const claims = new Map<string, GradedClaim>();
+  const open: OpenQuestion[] = [];
   // One at a time: two test suites at once would fight over ports and cores.
   for (const requirement of work.requirements) {
-    work.signal.throwIfAborted();
+    signal.throwIfAborted();
     const { checks, rest } = planCheck(requirement);
-    claims.push(claimFor(requirement, await runChecks(checks, work, place), rest, work.mask));
+    const findings = await runChecks(checks, work, place);
+    claims.set(requirement.id, claimFor(requirement, findings, rest, "check", mask));
+    const question = questionFor(requirement, findings, rest, mask);
+    if (question) open.push(question);
   }
-  return grade(claims, { tier: "T3", hadEffects: work.baseline !== undefined });
+
+  const judged = judge && open.length > 0 ? await judge(work, open) : [];
+  // Only what was asked: the judge cannot overturn a check.
+  for (const { requirement } of open) {
+    const verdict = judged.find(({ id }) => id === requirement.id);
+    if (verdict) claims.set(requirement.id, verdict);
+  }
+
+  const requirementClaims = [...claims.values()];
+  const others = transcript ? await gradeOtherClaims({ transcript, requirementClaims, workspace, mask }) : [];
+  return grade([...requirementClaims, ...others], { tier: "T3", hadEffects: work.baseline !== undefined });
+}
+
+export interface Account {
+  readonly requirements: readonly Requirement[];
+  readonly transcript: Transcript;
+  /** `verify.checks` */
+  readonly checks: Readonly<Record<string, string>>;
+  readonly mask: Mask;
+}
+
+/** Grades work that there is no workspace for, by what its transcript shows. */
+export async function verifyTranscript({ requirements, transcript, checks, mask }: Account): Promise<Report> {
+  const requirementClaims = requirements.map((requirement) => {
+    const plan = planCheck(requirement);
+    const findings = findingsFromTranscript(plan.checks, transcript, { checks });
+    return claimFor(requirement, findings, plan.rest, "transcript", mask);
+  });
+  const others = await gradeOtherClaims({ transcript, requirementClaims, mask });
+  return grade([...requirementClaims, ...others], transcript);
 }
