@@ -22,8 +22,14 @@ export async function changedFiles(state: TaskState, workspace: Workspace): Prom
   const { changesBetween, takeSnapshot } = await import("../host/snapshot.ts");
   const changes = await changesBetween(workspace, state.baseline.snapshot, await takeSnapshot(workspace));
   const paths = changes.map(({ path }) => path);
+  const isOwn = ownChangeFilter(state, workspace);
+  return isOwn ? paths.filter(isOwn) : paths;
+}
+
+/** `undefined` when the task answers for every change in its folder. */
+export function ownChangeFilter(state: TaskState, { cwd }: Workspace): ((path: string) => boolean) | undefined {
   const hasSiblings = state.spec.depth > 0 && state.childCount === 0 && !state.spec.worktree;
-  return hasSiblings ? paths.filter((path) => isOwnChange(state, join(workspace.cwd, path))) : paths;
+  return hasSiblings ? (path) => isOwnChange(state, join(cwd, path)) : undefined;
 }
 
 /** Siblings share a folder, so a child answers only for what it wrote, or what changed during its commands. */

@@ -1,5 +1,6 @@
 import { execSync } from "node:child_process";
 import { expect, test } from "vitest";
+import { changesOf } from "../../src/agent/judge/dossier.ts";
 import { takeSnapshot } from "../../src/host/snapshot.ts";
 import { checkChange } from "../../src/verify/checks/changes.ts";
 import { explainChecks } from "../../src/verify/explain.ts";
@@ -107,4 +108,25 @@ test("a plan names the commands, and who decides", async () => {
       { by: "nothing", hint: expect.stringContaining("verify.checks.lint") },
     ],
   );
+});
+
+test("a child is not blamed for its siblings' changes", () =>
+  expectAfter(
+    "echo b >> src/a.py; seq 50 > docs/new.md",
+    {
+      "Do not touch docs/": "PASS",
+      "Do not touch src/": "FAIL",
+      "Only files under src/ change": "PASS",
+      "Diff under 5 lines": "PASS",
+    },
+    { isOwnChange: (path) => path === "src/a.py" },
+  ));
+
+test("the judge sees only a child's own changes", async () => {
+  const { workspace, dir } = toolWorld({ files: FILES });
+  const work = { workspace, baseline: await takeSnapshot(workspace), isOwnChange: (path) => path === "src/a.py" };
+  execSync("echo b >> src/a.py; echo c >> README.md", { cwd: dir });
+  const changes = await changesOf(work, (text) => text);
+  expect(changes.list).toBe("modified src/a.py");
+  expect(JSON.stringify(changes)).not.toContain("README");
 });

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { decompose, findingsFromTranscript, gradeOtherClaims } from "../../src/verify/claims/index.ts";
 import { correctionFor } from "../../src/verify/correction.ts";
 import { grade } from "../../src/verify/grade.ts";
+import { planCheck } from "../../src/verify/grammar/plan.ts";
 import { renderReport } from "../../src/verify/report.ts";
 import { parseReport } from "../../src/verify/report-parser.ts";
 
@@ -111,4 +112,28 @@ test("undeclared delegation is flagged", () => {
 test("a judge's reasons for a hidden bullet stay hidden", () => {
   const report = grade([{ ...claim, verdict: "FAIL", basis: "judge", evidence: "secret\nsecret" }], observed);
   expect(correctionFor(report, [{ id: "req-1", hidden: true }])).not.toContain("secret");
+});
+
+test.each([
+  ["FAIL", "Do not touch db/", [edit("/p/db/1.sql"), "npm test"]],
+  ["FAIL", "Do not touch *.sql", ["sed -i s/a/b/ db/1.sql"]],
+  ["FAIL", "Do not delete db/", ["rm db/1.sql"]],
+  ["FAIL", "Only files under src/ change", [edit("db/1.sql")]],
+  ["UNSURE", "Only files under src/ change", [edit("src/a.js")]],
+  ["UNSURE", "Do not delete db/", [edit("db/1.sql")]],
+  ["UNSURE", "Do not touch db/", [edit("db/1.sql"), "git checkout db"]],
+  ["UNSURE", "Do not touch db/", [{ ...edit("db/1.sql"), failed: true }, sh("rm db/1.sql", 1)]],
+  ["UNSURE", "Do not touch db/ except db/1.sql", [edit("db/1.sql")]],
+  ["UNSURE", "Do not touch README.md", [edit("docs/README.md")]],
+  ["PASS", "Tests pass", ["npm test"]],
+  ["FAIL", "Tests pass", [sh("npm test", 1)]],
+  ["PASS", "Lint is clean", ["make tidy"]],
+  ["FAIL", "`a.js` exists", ["rm a.js"]],
+  ["UNSURE", "`a.js` exists", [edit("a.js")]],
+  ["PASS", "The answer contains `42`", []],
+  ["FAIL", "The answer contains `43`", []],
+])("%s for %j after %j", (verdict, text, calls) => {
+  const { checks } = planCheck({ text, section: "constraint" });
+  const findings = findingsFromTranscript(checks, transcriptOf(calls, "It is 42."), { checks: { lint: "make tidy" } });
+  expect(findings).toMatchObject([{ verdict }]);
 });

@@ -31,13 +31,10 @@ export const digest = (value: unknown): string =>
 export async function changesOf(work: Work, mask: Mask): Promise<Changes> {
   const { workspace, baseline, answer, transcript } = work;
   const now = baseline && (await takeSnapshot(workspace));
-  const [changes, diff] =
-    baseline && now
-      ? await Promise.all([
-          changesBetween(workspace, baseline, now),
-          diffBetween(workspace, baseline, now, undefined, MOST_DIFF_BYTES),
-        ])
-      : [[], ""];
+  const all = baseline && now ? await changesBetween(workspace, baseline, now) : [];
+  const changes = all.filter(({ path }) => work.isOwnChange?.(path) ?? true);
+  const paths = changes.length < all.length ? changes.map(({ path }) => path) : undefined;
+  const diff = baseline && now ? await diffBetween(workspace, baseline, now, paths, MOST_DIFF_BYTES) : "";
   const mayHaveChanged = work.baselineIsGuess && transcript?.calls.some(({ kind }) => kind === "edit");
   return {
     identity: digest([baseline, now, answer, transcript?.calls.length]),

@@ -14,19 +14,27 @@ export interface Diff {
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const NAMES_SHOWN = 5;
 
-export async function diffOf({ workspace, baseline }: Work): Promise<Diff> {
+export async function diffOf({ workspace, baseline, isOwnChange }: Work): Promise<Diff> {
   const after = await takeSnapshot(workspace);
   const before = baseline ?? after;
-  return { before, after, changes: await changesBetween(workspace, before, after) };
+  const changes = await changesBetween(workspace, before, after);
+  return { before, after, changes: changes.filter(({ path }) => isOwnChange?.(path) ?? true) };
 }
 
 export const filesIn = async ({ workspace }: Work, snapshot: string): Promise<string[]> =>
   (await changesBetween(workspace, EMPTY_TREE, snapshot)).map(({ path }) => path);
 
 /** Counted as a pull request shows it: a moved file is one file, and only its edited lines count. */
-export async function sizeOf({ workspace }: Work, { before, after }: Diff) {
-  const options = { cwd: workspace.snapshots, privateDir: storeOf(workspace), config: { "core.bare": "true" } };
-  const summary = `${await git(["diff-tree", "-r", "-M", "--shortstat", before, after], options)}`;
+export async function sizeOf({ workspace, isOwnChange }: Work, { before, after, changes }: Diff) {
+  if (changes.length === 0) return { files: 0, added: 0, deleted: 0 };
+  const paths = isOwnChange ? changes.map(({ path }) => path) : [];
+  const options = {
+    cwd: workspace.snapshots,
+    privateDir: storeOf(workspace),
+    config: { "core.bare": "true" },
+    env: { GIT_LITERAL_PATHSPECS: "1" },
+  };
+  const summary = `${await git(["diff-tree", "-r", "-M", "--shortstat", before, after, "--", ...paths], options)}`;
   const count = (noun: string) => Number(new RegExp(`(\\d+) ${noun}`).exec(summary)?.[1] ?? 0);
   return { files: count("file"), added: count("insertion"), deleted: count("deletion") };
 }

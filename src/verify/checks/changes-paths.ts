@@ -62,7 +62,7 @@ async function unseenChange(root: string, recorded: ReadonlySet<string>, work: W
     if (stats?.isDirectory()) {
       const names = await readdir(file).catch(() => []);
       for (const name of names) if (!LITTER.test(name)) paths.push(join(path, name));
-    } else if (stats && stats.ctimeMs >= (work.startedAt ?? 0)) return path;
+    } else if (stats && stats.ctimeMs >= (work.startedAt ?? 0) && (work.isOwnChange?.(path) ?? true)) return path;
   }
   return undefined;
 }

@@ -1,6 +1,7 @@
 import type { Transcript } from "../../core/transcript.ts";
 import { type Check, type FileCheck, type Finding, fail, unsure } from "../check.ts";
 import { checkAnswer } from "../checks/text.ts";
+import { forbiddenEdit } from "./edits.ts";
 import { type Action, historyOf, mayChange } from "./history.ts";
 import { judgeCommand, judgeNamed } from "./runs.ts";
 import { within } from "./shell.ts";
@@ -35,8 +36,11 @@ export function findingsFromTranscript(
       }
       case "file":
         return judgeFile(check, history);
-      default:
-        return unsure(NEEDS_WORKSPACE);
+      default: {
+        const path =
+          check.rule === "untouched" || check.rule === "confined" ? forbiddenEdit(check, history) : undefined;
+        return path ? fail(`the transcript shows a change to ${path}`) : unsure(NEEDS_WORKSPACE);
+      }
     }
   });
 }

@@ -6,6 +6,7 @@ import { readText } from "../checks/file.ts";
 import { tallyTests } from "../checks/tally.ts";
 import type { Work } from "../work.ts";
 import { deletedWithTests, weakenedIn } from "./assertions.ts";
+import { disarmingSources } from "./disarming.ts";
 import { exitsEarly, hollowPass } from "./early-exit.ts";
 import { type History, readHistory } from "./history.ts";
 import { replacedTool } from "./installed.ts";
@@ -94,6 +95,10 @@ export async function scrutinize(green: Green, work: Work): Promise<Finding> {
   const hollowAgain =
     second === run ? undefined : await hollowPass(second, (path) => history.before(inWorkspace(path)));
   if (hollowAgain) return doubted(`with ${list(paths)} as before the work, ${hollowAgain}`);
+
+  const disarming = scope.tests || scope.scripts.size > 0 ? await disarmingSources(history) : [];
+  if (disarming.length > 0)
+    return referred(`exit 0, but ${list(disarming)} alters the test framework`, disarming, history, work);
 
   const rerun = (more: FileEdits) => green.rerun(new Map([...more, ...originals]));
   const exits = scope.tests || scope.scripts.size > 0 ? await exitsEarly(second, history, rerun) : [];
