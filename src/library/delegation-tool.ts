@@ -49,7 +49,7 @@ export interface DelegationResult
   readonly summary: string;
   /** `null` when there were no acceptance bullets. */
   readonly confidence: Confidence | null;
-  /** The claims that did not pass. */
+  /** The bullets that did not pass. */
   readonly unmet: readonly Pick<GradedClaim, "text" | "verdict" | "evidence">[];
 }
 
@@ -179,7 +179,7 @@ const resultOf = (task: Task, index: number, room: number): DelegationResult => 
   error: task.error,
   confidence: task.report?.confidence ?? null,
   unmet: (task.report?.claims ?? [])
-    .filter(({ verdict }) => verdict !== "PASS")
+    .filter(({ kind, verdict }) => kind === "user_requirement" && verdict !== "PASS")
     .map(({ text, verdict, evidence }) => ({ text, verdict, evidence })),
   files_changed: task.files_changed,
   worktree: task.worktree,

@@ -101,6 +101,6 @@ test("a stop ends a running check, and a resume checks the same answer again", a
 
   world.write("check.sh", "true");
   const resumed = await (await depute.resume(task.id)).result();
-  expect(resumed).toMatchObject({ status: "completed", report: { claims: [{ verdict: "PASS" }] } });
+  expect(resumed).toMatchObject({ status: "completed", report: { confidence: "PERFECT" } });
   expect(world.turns).toHaveLength(1);
 });
