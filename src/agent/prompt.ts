@@ -34,6 +34,7 @@ export function systemPrompt({ state, workspace }: TaskContext, home: string, me
     `Working folder: ${workspace.cwd}\nToday: ${new Date(state.files.since).toISOString().slice(0, 10)}`,
     instructions && `# This project's instructions\n${instructions}`,
     memory,
+    state.spec.instructions,
     ...(state.spec.skills ?? []).map(({ name, path, text }) => `# Skill: ${name} (its files are in ${path})\n${text}`),
   ]
     .filter(Boolean)

@@ -45,7 +45,8 @@ export async function attend(
     progress?.end();
   }
 
-  const answers = async () => (await Promise.all(tasks.map(answerOf))).filter(Boolean).join("\n\n");
+  const answers = async () =>
+    (await Promise.all(tasks.map((task, index) => answerOf(task, handles[index])))).filter(Boolean).join("\n\n");
   await context.show(Array.isArray(target) ? tasks : tasks[0], answers);
   for (const task of tasks) {
     const id = shortId(task.task_id);

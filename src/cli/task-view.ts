@@ -1,6 +1,7 @@
 import type { Report } from "../core/report.ts";
 import type { Task } from "../core/task.ts";
 import { plain } from "../core/text.ts";
+import type { TaskHandle } from "../library/api.ts";
 import type { renderReport } from "../verify/report.ts";
 import type { Context } from "./command.ts";
 import { EXIT, exitCodeOfTask } from "./exit-codes.ts";
@@ -19,16 +20,20 @@ export const timeTaken = ({ created_at, ended_at }: Task) =>
 const GRADE_LINE = /^(?= *(?:CONFIDENCE|STATUS|EVIDENCE_TIER|Report):|## Report$)/gm;
 
 /** Folded on a terminal, and whole in a pipe. */
-export async function reportOf(report: Report, cost: Parameters<typeof renderReport>[1]): Promise<string> {
+export async function reportOf(
+  report: Report,
+  cost: Parameters<typeof renderReport>[1],
+  briefText?: string,
+): Promise<string> {
   if (process.stdout.isTTY) return (await import("./report-view.ts")).foldedReport(report);
-  return plain((await import("../verify/report.ts")).renderReport(report, cost)).trimEnd();
+  return plain((await import("../verify/report.ts")).renderReport(report, cost, { briefText })).trimEnd();
 }
 
 /** The answer, then the report. */
-export async function answerOf({ result, report, cost }: Task): Promise<string> {
+export async function answerOf({ result, report, cost }: Task, handle?: TaskHandle): Promise<string> {
   const answer = plain(result ?? "").trimEnd();
   if (!report) return answer;
-  const rendered = await reportOf(report, cost);
+  const rendered = await reportOf(report, cost, (await handle?.brief())?.text);
   return answer ? `${answer.replace(GRADE_LINE, "> ")}\n\n${rendered}` : rendered;
 }
 

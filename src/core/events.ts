@@ -29,7 +29,8 @@ export type TaskEvent =
   | {
       readonly type: "model.replied";
       readonly message: AssistantMessage;
-      readonly charge: Charge;
+      /** Absent for an outside worker, which reports its cost apart. */
+      readonly charge?: Charge;
       readonly cutOff?: boolean;
     }
   /** A request failed and will be sent again. */
@@ -65,6 +66,9 @@ export type TaskEvent =
   | { readonly type: "steer.received"; readonly text: string; readonly key?: string }
   | { readonly type: "output.accepted"; readonly output: Json }
   | { readonly type: "stop.requested"; readonly reason: ExitReason; readonly why: string }
+  | { readonly type: "cost.reported"; readonly charge: Charge }
+  /** What an outside worker must remember across a crash, such as the id of a remote session. */
+  | { readonly type: "worker.noted"; readonly notes: Readonly<Record<string, Json>> }
   | { readonly type: "worker.finished"; readonly ending: Ending }
   /** One event of the judge's own conversation. */
   | { readonly type: "judge.stepped"; readonly event: TaskEvent }

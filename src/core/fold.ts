@@ -31,6 +31,8 @@ function begin({ spec, at }: EventOf<"task.submitted">, earlier: TaskState | und
     callIds: earlier?.callIds ?? new Set(),
     delegations: earlier?.delegations ?? new Map(),
     files: { versions: new Map(), commands: [], ...earlier?.files, since: at, written: new Set() },
+    notes: earlier?.notes ?? {},
+    roundNumber: 0,
     round: { replies: [], nudges: [] },
     costs: [],
     loops: 0,
@@ -61,6 +63,7 @@ export function apply(state: TaskState, event: JournalEvent): void {
   state.seq = event.seq;
   switch (event.type) {
     case "task.submitted":
+      for (const message of event.spec.history ?? []) addMessage(conversation, message);
       addMessage(conversation, { role: "user", text: event.spec.brief.text, images: event.spec.images });
       break;
     case "task.recovered":
@@ -125,6 +128,12 @@ export function apply(state: TaskState, event: JournalEvent): void {
     case "stop.requested":
       state.stop = { reason: event.reason, error: event.why, truncated: true };
       break;
+    case "cost.reported":
+      addCharge(state, event.charge);
+      break;
+    case "worker.noted":
+      Object.assign(state.notes, event.notes);
+      break;
     case "worker.finished":
       state.ending = event.ending;
       break;
@@ -165,6 +174,7 @@ function addUserMessage(state: TaskState, { cause, text, about, callId }: EventO
 
 function startRound(state: TaskState): void {
   if (state.round.replies.some((reply) => reply.message.text)) state.earlierRound = state.round;
+  state.roundNumber++;
   state.round = { replies: [], nudges: [] };
   state.ending = undefined;
   state.output = undefined;
@@ -212,9 +222,9 @@ function addCharge(state: TaskState, charge: Charge): void {
 function addReply(state: TaskState, event: EventOf<"model.replied">): void {
   const { conversation, round } = state;
   const { message, charge } = event;
-  if (charge.usage) conversation.measured = { tokens: charge.usage.promptTokens, chars: conversation.chars };
+  if (charge?.usage) conversation.measured = { tokens: charge.usage.promptTokens, chars: conversation.chars };
   addMessage(conversation, message);
-  addCharge(state, charge);
+  if (charge) addCharge(state, charge);
   round.replies.push(event);
   state.steps++;
   if (message.calls.length > 0) round.nudges = [];

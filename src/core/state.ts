@@ -55,7 +55,10 @@ export interface TaskState {
     readonly written: Set<string>;
     readonly commands: { readonly from: number; to: number }[];
   };
+  /** The outside worker's, over the whole session. A later note replaces an earlier one of its name. */
+  readonly notes: Record<string, Json>;
   round: Round;
+  roundNumber: number;
   /** The last round that said anything, for the partial answer of one that did not. */
   earlierRound?: Round;
   costs: readonly ModelCost[];

@@ -1,7 +1,9 @@
 import type { Bid, Grant } from "./budget.ts";
 import type { ModelCost } from "./cost.ts";
 import type { JournalEvent, TaskEvent } from "./events.ts";
-import type { ExitReason, Outcome, Task, TaskSpec } from "./task.ts";
+import type { Records, StoredRecord } from "./records.ts";
+import type { Confidence } from "./report.ts";
+import type { ExitReason, Outcome, Task, TaskSpec, TaskStatus } from "./task.ts";
 
 /** `queued` waits for a slot, `leased` holds one, and `parked` waits for children without one. */
 export type Phase = "queued" | "leased" | "parked" | "settled";
@@ -28,6 +30,8 @@ export interface TaskRow {
   readonly rootId: string;
   readonly title: string;
   readonly cwd: string;
+  readonly door: string;
+  readonly caller: string | null;
   readonly follows: string | null;
   readonly worktree: Task["worktree"];
   readonly phase: Phase;
@@ -78,6 +82,13 @@ export interface Change {
 export interface TaskQuery {
   readonly children: boolean;
   readonly limit: number;
+  /** Only tasks older than this one. */
+  readonly before?: string;
+  readonly status?: TaskStatus;
+  readonly confidence?: Confidence;
+  readonly door?: string;
+  /** Part of the title, or the start of the id. */
+  readonly text?: string;
 }
 
 /**
@@ -87,6 +98,7 @@ export interface TaskQuery {
  * that the holder has not seen, its own last. Whatever takes a lease rejects with `lease_lost` if the epoch has moved on.
  */
 export interface Store {
+  readonly records: Records;
   /** Resolves with the task's id, or with the id of the task that already has its key. A session runs one task at a time. */
   submit(task: NewTask, to: RunnerInfo | { readonly offer: string }): Promise<string>;
   /** Leases the runner's queued tasks: up to `slots` of them, plus any that only need stopping. */
@@ -99,7 +111,7 @@ export interface Store {
   /** Gives up the lease until so many more children have settled. Refused if the journal has grown past `seq`. */
   park(lease: Lease, seq: number, children: number): Promise<boolean>;
   /** Ends the task, records that on its parent and wakes it. Refused like `park`. */
-  settle(lease: Lease, seq: number, outcome: Outcome): Promise<boolean>;
+  settle(lease: Lease, seq: number, outcome: Outcome, outbox?: StoredRecord<unknown>): Promise<boolean>;
   /** Puts a leased task back in the queue. */
   release(lease: Lease): Promise<void>;
   /** Asks these tasks to end for this reason, and their descendants as interrupted. */
@@ -127,6 +139,8 @@ export interface Store {
   /** `undefined` unless the task is settled. */
   outcome(id: string): Promise<Outcome | undefined>;
   events(id: string, afterSeq: number): Promise<JournalEvent[]>;
+  /** How many tasks are waiting for a slot. */
+  backlog(): Promise<number>;
   /** Of every task. */
   costs(): Promise<ModelCost[]>;
   /** The topmost orphan of each tree that has any. */

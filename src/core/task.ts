@@ -1,6 +1,6 @@
 import type { Brief } from "./brief.ts";
 import type { Cost } from "./cost.ts";
-import type { Json } from "./message.ts";
+import type { Json, Message } from "./message.ts";
 import type { Report } from "./report.ts";
 import type { Grants } from "./workspace.ts";
 
@@ -49,6 +49,17 @@ export interface TaskSpec {
   readonly depth: number;
   readonly maxIterations: number;
   readonly maxLoops: number;
+  /** The name of the outside worker that does it. Absent for the built-in agent. */
+  readonly worker?: string;
+  /** Added to the agent's system prompt. */
+  readonly instructions?: string;
+  /** What a client says was said before. */
+  readonly history?: readonly Message[];
+  /** The name of the key that it came in with. */
+  readonly caller?: string;
+  readonly callbackUrl?: string;
+  /** Of the request that carried its key. */
+  readonly digest?: string;
   /** `data:` or `https:` URLs. */
   readonly images?: readonly string[];
   readonly skills?: readonly Skill[];
@@ -122,6 +133,8 @@ export interface Task extends Omit<Outcome, "exit_reason" | "result"> {
   readonly follows_task_id: string | null;
   readonly title: string;
   readonly cwd: string;
+  readonly door: string;
+  readonly caller: string | null;
   readonly status: TaskStatus;
   /** It has not ended, and no live runner has it. `resume` or `wait` takes it over. */
   readonly orphaned: boolean;

@@ -1,6 +1,7 @@
 import type { Bid, Grant } from "./budget.ts";
 import type { TaskEvent } from "./events.ts";
 import type { Json } from "./message.ts";
+import type { Report } from "./report.ts";
 import type { TaskState } from "./state.ts";
 import type { TaskRow } from "./store.ts";
 import type { Ending, Outcome, Task, TaskSpec } from "./task.ts";
@@ -63,4 +64,6 @@ export interface TaskToolContext extends ToolContext {
 export interface Worker {
   /** Goes on from wherever `task.state` stands, which after a crash may be anywhere. A throw fails the task. */
   run(task: TaskContext): Promise<Ending | Waiting>;
+  /** For work that lies on another host, in place of the verifier. A report that is `escalated` is not corrected. */
+  verify?(task: TaskContext, signal: AbortSignal): Promise<Report>;
 }

@@ -99,7 +99,11 @@ const needsGrading = ({ spec, report, stop }: TaskState): boolean =>
   spec.brief.requirements.length > 0 && !report && stop?.reason !== "interrupted";
 
 const canBeCorrected = ({ ending, stop, loops, spec }: TaskState, report: Report): boolean =>
-  report.confidence === "FEEDBACK" && ending?.reason === "completed" && !stop && loops < spec.maxLoops;
+  report.confidence === "FEEDBACK" &&
+  !report.escalated &&
+  ending?.reason === "completed" &&
+  !stop &&
+  loops < spec.maxLoops;
 
 async function grade(task: LeasedTask, { verifier, mask }: Crew): Promise<void> {
   const { state, checkingSignal } = task;
@@ -109,7 +113,7 @@ async function grade(task: LeasedTask, { verifier, mask }: Crew): Promise<void> 
   if (task.fault) throw task.fault;
   if (checkingSignal.aborted) return;
   const outOfCorrections = state.ending?.reason === "completed" && state.loops >= state.spec.maxLoops;
-  const escalated = report.confidence === "FEEDBACK" && outOfCorrections;
+  const escalated = report.confidence === "FEEDBACK" && (report.escalated || outOfCorrections);
   await task.record({ type: "work.graded", report: { ...report, escalated } });
 }
 

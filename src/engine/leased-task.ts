@@ -3,6 +3,7 @@ import { DeputeError, hasCode } from "../core/errors.ts";
 import type { JournalEvent, TaskEvent } from "../core/events.ts";
 import { apply, fold, tallyAfter } from "../core/fold.ts";
 import { newId, newSessionId } from "../core/ids.ts";
+import { CALLBACK, type Callback } from "../core/records.ts";
 import type { TaskState } from "../core/state.ts";
 import type { Claim, Lease, Store, TaskRow } from "../core/store.ts";
 import { liveTranscriptOf, type Outcome, type TaskSpec } from "../core/task.ts";
@@ -134,7 +135,10 @@ export class LeasedTask implements TaskContext {
   }
 
   async settle(seq: number, outcome: Outcome): Promise<boolean> {
-    if (!(await this.#store.settle(this.lease, seq, outcome))) return this.#refused();
+    const { callbackUrl: url, caller } = this.state.spec;
+    const value: Callback | undefined = url ? { taskId: this.id, url, caller, attempts: 0 } : undefined;
+    const outbox = value && { kind: CALLBACK, key: `${this.id}-${seq}`, value, dueAt: Date.now(), version: 0 };
+    if (!(await this.#store.settle(this.lease, seq, outcome, outbox))) return this.#refused();
     this.#around.onEvents(this, [{ type: "task.settled", outcome, seq: seq + 1, at: Date.now() }]);
     return true;
   }

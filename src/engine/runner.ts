@@ -21,6 +21,8 @@ export interface RunnerOptions extends Surroundings {
 const BEAT_MS = 1000;
 const IDLE_MS = 250;
 
+const pause = (ms: number) => new Promise((resume) => setTimeout(resume, ms));
+
 /** The runners that have died or frozen. */
 export async function lostRunners(store: Store): Promise<string[]> {
   const runners = await store.runners();
@@ -48,6 +50,8 @@ export class Runner {
   #maybeQueued = false;
   /** Something was queued since the last claim. Even with no slot free, it may be a task that only needs stopping. */
   #lookAgain = false;
+  /** It takes over every orphan, not only those that it tends. */
+  #staying = false;
   #closed = false;
 
   constructor(options: RunnerOptions) {
@@ -90,8 +94,27 @@ export class Runner {
   async workUntilIdle(first: TaskRef, offer: string): Promise<void> {
     this.info = { ...this.info, offer };
     await this.takeOver([first]);
-    do await new Promise((resume) => setTimeout(resume, IDLE_MS));
+    do await pause(IDLE_MS);
     while (!this.#closed && (this.#running.size > 0 || !(await this.#store.retire(this.info.id, "idle"))));
+  }
+
+  /** From now on, accepts detached tasks that match the offer and takes over every orphan that it can run. */
+  async stay(offer: string): Promise<void> {
+    this.info = { ...this.info, offer };
+    this.#staying = true;
+    this.#startBeating();
+    await this.#store.renew(this.info);
+    await this.#adoptOrphans("all");
+  }
+
+  /** Takes on nothing new, and resolves when what it has is done or the time is up. */
+  async drain(ms: number): Promise<void> {
+    this.info = { ...this.info, offer: null };
+    this.#staying = false;
+    if (!this.#beat) return;
+    await this.#store.renew(this.info).catch(() => {});
+    const deadline = performance.now() + ms;
+    while ((this.#running.size > 0 || this.#claiming) && performance.now() < deadline) await pause(20);
   }
 
   /** Frees the tasks of lost runners, and resolves with every orphan. */
@@ -117,24 +140,28 @@ export class Runner {
   /** Until the task ends, this holds the process open. */
   #tend({ id, rootId }: TaskRef): void {
     if (this.#closed) return;
+    this.#startBeating();
+    this.#tended.set(id, rootId);
+  }
+
+  #startBeating(): void {
     this.#unwatch ??= this.#store.watch((change) => this.#notice(change));
     this.#beat ??= setInterval(() => void this.#keepUp(), Math.min(BEAT_MS, this.info.leaseMs / 4));
     this.#beat.ref();
-    this.#tended.set(id, rootId);
   }
 
   #untend(taskId: string): void {
     clearTimeout(this.#clocks.get(taskId));
     this.#clocks.delete(taskId);
-    if (this.#tended.delete(taskId) && this.#tended.size === 0) this.#beat?.unref();
+    if (this.#tended.delete(taskId) && this.#tended.size === 0 && !this.#staying) this.#beat?.unref();
   }
 
   /** Resolves with the trees that it had to leave. A task that only needs stopping takes no model or tool. */
-  async #adoptOrphans(roots: ReadonlySet<string>): Promise<{ rootId: string; obstacle: unknown }[]> {
+  async #adoptOrphans(roots: ReadonlySet<string> | "all"): Promise<{ rootId: string; obstacle: unknown }[]> {
     const wanted: string[] = [];
     const blocked = [];
     for (const { id, rootId, stopping } of await this.findOrphans()) {
-      if (!roots.has(rootId)) continue;
+      if (roots !== "all" && !roots.has(rootId)) continue;
       const obstacle = stopping ? undefined : this.#options.obstacleTo(await this.#store.spec(id));
       if (obstacle) blocked.push({ rootId, obstacle });
       else wanted.push(rootId);
@@ -171,7 +198,7 @@ export class Runner {
     } catch (error) {
       this.#options.onFault(undefined, error);
       this.#maybeQueued = true;
-      await new Promise((resume) => setTimeout(resume, IDLE_MS));
+      await pause(IDLE_MS);
     }
   }
 
@@ -213,8 +240,8 @@ export class Runner {
       }
       for (const lease of this.#dropped) await this.#store.release(lease).catch(unlessLost);
       this.#dropped = [];
-      if (this.#tended.size === 0) return;
-      const blocked = await this.#adoptOrphans(new Set(this.#tended.values()));
+      if (this.#tended.size === 0 && !this.#staying) return;
+      const blocked = await this.#adoptOrphans(this.#staying ? "all" : new Set(this.#tended.values()));
       for (const { rootId, obstacle } of blocked) this.#options.onFault(rootId, obstacle);
     } catch (error) {
       if (!this.#closed) this.#options.onFault(undefined, error);

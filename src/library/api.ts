@@ -1,7 +1,11 @@
+import type { Settings } from "../config/index.ts";
+import type { Brief } from "../core/brief.ts";
 import type { Cost } from "../core/cost.ts";
 import type { JournalEvent } from "../core/events.ts";
 import type { Json } from "../core/message.ts";
+import type { Records } from "../core/records.ts";
 import type { Report } from "../core/report.ts";
+import type { TaskQuery } from "../core/store.ts";
 import type { Budget, Task } from "../core/task.ts";
 import type { AtomicClaim } from "../core/transcript.ts";
 import type { PlannedCheck } from "../verify/explain.ts";
@@ -47,8 +51,20 @@ export interface SubmitOptions {
    * that speak for the user are offered only if `toolsets` names them.
    */
   readonly untrusted?: boolean;
+  /** The name of an outside worker, in place of the built-in agent. */
+  readonly worker?: string;
+  /** Added to the agent's system prompt, for the whole session. */
+  readonly instructions?: string;
+  /** Earlier turns of a conversation that the caller keeps. */
+  readonly history?: readonly { readonly role: "user" | "assistant"; readonly text: string }[];
+  /** Who is asking, for the record. */
+  readonly caller?: string;
+  /** Gets a signed POST when the task ends, from a running `depute serve` that allows its host. */
+  readonly callbackUrl?: string;
   /** The same key gives the same task. */
   readonly key?: string;
+  /** Tells a retry under `key` from other work, which is refused. Default: the brief does. */
+  readonly digest?: string;
   /** Runs the task in a process that outlives this one. */
   readonly detach?: boolean;
   /** The way it came in, for the record. Default: `library`. */
@@ -72,11 +88,15 @@ export interface EventOptions {
 
 export interface TaskHandle {
   readonly id: string;
+  /** Its key was already taken by this same work, so nothing new was started. */
+  readonly replayed: boolean;
   status(): Promise<Task>;
+  /** What was asked, hidden checks included. */
+  brief(): Promise<Brief>;
   /** From the start, then live, to the end. It only watches: an orphan stays an orphan. */
   events(options?: EventOptions): AsyncIterable<TreeEvent>;
-  /** Waits for the end, and takes the task over if its runner dies. A failed task is a value, not a rejection. */
-  result(): Promise<Task>;
+  /** Waits for the end, and takes the task over if its runner dies. A failed task is a value; `signal` ends only the wait. */
+  result(options?: { readonly signal?: AbortSignal }): Promise<Task>;
   /** The answer's text as the model writes it, while the task runs in this process. Returns the way to stop listening. */
   onText(listener: (text: string) => void): () => void;
   /** Tells the running task something, before its next request. Rejects with `conflict` once it has ended. */
@@ -91,7 +111,7 @@ export interface TaskHandle {
   merge(): Promise<MergeResult>;
 }
 
-export interface ListOptions {
+export interface ListOptions extends Omit<TaskQuery, "children" | "limit"> {
   /** Adds children. */
   readonly all?: boolean;
   /** Default: 50. */
@@ -122,6 +142,8 @@ export interface VerifyOptions extends Omit<DecomposeOptions, "sessionId"> {
 export interface Verification extends Report {
   /** Of the work and of its judge. `null` when none is recorded. */
   readonly cost: Cost | null;
+  /** The text that the worker was given. */
+  readonly brief: string;
   readonly expensive_tools: readonly string[];
   /** What the evidence lacks. */
   readonly caveats: readonly string[];
@@ -157,8 +179,20 @@ export interface Depute {
   cost(): Promise<Cost>;
   /** Removes the worktrees whose work is merged. */
   clean(): Promise<CleanResult>;
+  /** How many tasks are waiting for a slot. */
+  backlog(): Promise<number>;
+  /** Small documents kept beside the journal, for doors such as cron and callbacks. */
+  readonly records: Records;
+  /** The home, its configuration and its environment. */
+  readonly settings: Settings;
+  /** Replaces every known key in a text. */
+  mask(text: string): string;
+  /** Until `close`, takes over every orphan that it can run, and the tasks that `detach` hands over. */
+  work(): Promise<void>;
   /** Runs tasks that `detach` hands over, starting with `id`, and resolves when there are none left. */
   workUntilIdle(id: string): Promise<void>;
   /** Lets go of unfinished tasks, which `resume` picks up, and leaves nothing that holds the process open. */
-  close(): Promise<void>;
+  close(options?: {
+    /** First waits up to this long for running tasks to end. */ readonly drainMs?: number;
+  }): Promise<void>;
 }

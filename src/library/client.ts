@@ -20,6 +20,18 @@ export class Client implements Depute {
     this.#runtime = startRuntime(setup, store);
   }
 
+  get records() {
+    return this.#runtime.store.records;
+  }
+
+  get settings() {
+    return this.#runtime.settings;
+  }
+
+  mask(text: string): string {
+    return this.#runtime.mask(text);
+  }
+
   async submit(options: SubmitOptions): Promise<TaskHandle> {
     const runtime = this.#runtime;
     return handleOf(runtime, await startTask(runtime, await topLevelSpec(runtime, options), options));
@@ -29,9 +41,9 @@ export class Client implements Depute {
     return handleOf(this.#runtime, await this.#runtime.find(id));
   }
 
-  async list({ all = false, limit = 50 }: ListOptions = {}): Promise<Task[]> {
+  async list({ all = false, limit = 50, ...filters }: ListOptions = {}): Promise<Task[]> {
     const { store } = this.#runtime;
-    const [rows, lost] = await Promise.all([store.list({ children: all, limit }), lostRunners(store)]);
+    const [rows, lost] = await Promise.all([store.list({ ...filters, children: all, limit }), lostRunners(store)]);
     return Promise.all(rows.map((row) => taskView(store, row, lost)));
   }
 
@@ -74,13 +86,22 @@ export class Client implements Depute {
     return (await import("./worktrees.ts")).clean(this.#runtime);
   }
 
+  backlog(): Promise<number> {
+    return this.#runtime.store.backlog();
+  }
+
+  async work(): Promise<void> {
+    await this.#runtime.runner.stay((await import("./detach.ts")).offerOf(this.settings));
+  }
+
   async workUntilIdle(id: string): Promise<void> {
     const { runner, find, settings } = this.#runtime;
     await runner.workUntilIdle(await find(id), (await import("./detach.ts")).offerOf(settings));
   }
 
-  close(): Promise<void> {
+  async close({ drainMs = 0 } = {}): Promise<void> {
     const { watches, runner, store } = this.#runtime;
+    if (drainMs > 0 && !this.#closing) await runner.drain(drainMs);
     watches.close();
     this.#closing ??= runner.close().then(() => store.close());
     return this.#closing;

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { createAgent } from "../agent/agent.ts";
 import { systemPrompt } from "../agent/prompt.ts";
 import type { Store } from "../core/store.ts";
+import type { TaskContext } from "../core/worker.ts";
 import type { Crew } from "../engine/crew.ts";
 import { discardScratch } from "../host/workspace.ts";
 import { memoryFor } from "./outward-tools.ts";
@@ -11,17 +12,21 @@ import type { Setup } from "./setup.ts";
 export function assembleCrew(setup: Setup, store: Store): Crew {
   const { settings, toolbox, mask, modelNamed } = setup;
   const loadVerifier = () => import("./verification.ts");
+  const agent = createAgent({
+    mask,
+    modelFor: (spec) => modelNamed(spec.model),
+    toolsFor: (spec) => toolbox.get(spec.tools),
+    systemPromptFor: (task) =>
+      systemPrompt(task, settings.home, task.state.spec.tools.includes("memory") ? memoryFor(settings.home) : ""),
+  });
+  const workerOf = ({ state: { spec } }: TaskContext) => (spec.worker ? setup.workerNamed(spec.worker) : agent);
   return {
     mask,
-    worker: createAgent({
-      mask,
-      modelFor: (spec) => modelNamed(spec.model),
-      toolsFor: (spec) => toolbox.get(spec.tools),
-      systemPromptFor: (task) =>
-        systemPrompt(task, settings.home, task.state.spec.tools.includes("memory") ? memoryFor(settings.home) : ""),
-    }),
+    worker: { run: (task) => workerOf(task).run(task) },
     verifier: {
       async verify(task, signal) {
+        const remote = workerOf(task).verify?.(task, signal);
+        if (remote) return remote;
         const { verifyTask, journalWithin } = await loadVerifier();
         return verifyTask(setup, store, task, journalWithin(task), signal);
       },

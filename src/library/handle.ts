@@ -10,15 +10,20 @@ import { startTask } from "./start.ts";
 import { taskView } from "./task-view.ts";
 
 /** Its methods are bound, so that `const { result } = task` works. */
-export function handleOf(runtime: Runtime, { id, rootId }: TaskRef): TaskHandle {
+export function handleOf(
+  runtime: Runtime,
+  { id, rootId, replayed = false }: TaskRef & { replayed?: boolean },
+): TaskHandle {
   const { store, runner, watches, mask } = runtime;
   const ref = { id, rootId };
   return {
     id,
+    replayed,
+    brief: async () => (await store.spec(id)).brief,
     status: async () => taskView(store, await runtime.find(id), await lostRunners(store)),
     events: (options?: EventOptions) => streamEvents(store, watches, ref, options),
     onText: (listener) => runtime.listenForText(id, listener),
-    result: () => resultOf(runtime, ref),
+    result: (options) => resultOf(runtime, ref, options?.signal),
     async steer(message) {
       if (!message.trim()) throw new DeputeError("invalid_input", "A steer needs a message.");
       if (await store.steer(id, mask(message))) return;
@@ -35,17 +40,21 @@ export function handleOf(runtime: Runtime, { id, rootId }: TaskRef): TaskHandle 
   };
 }
 
-async function resultOf({ store, runner, watches, find }: Runtime, ref: TaskRef): Promise<Task> {
+async function resultOf({ store, runner, watches, find }: Runtime, ref: TaskRef, signal?: AbortSignal): Promise<Task> {
   const watch = watches.open(ref.rootId, ({ taskId, phase }) => taskId === ref.id && phase === "settled");
+  signal?.addEventListener("abort", watch.wake);
   try {
+    signal?.throwIfAborted();
     // A task that this process tends has not ended, so there is nothing to read yet.
     if (runner.tends(ref.id)) await watch.next();
     for (; ; await watch.next()) {
       const row = await find(ref.id);
       if (row.phase === "settled") return await taskView(store, row, []);
+      signal?.throwIfAborted();
       await runner.takeOver([ref]);
     }
   } finally {
+    signal?.removeEventListener("abort", watch.wake);
     watch.end();
   }
 }

@@ -18,6 +18,7 @@ import type { OpenOptions } from "./options.ts";
 import { outwardTools } from "./outward-tools.ts";
 import type { Setup } from "./setup.ts";
 import { Toolbox } from "./toolbox.ts";
+import { workerShelf } from "./workers.ts";
 
 /** Opens a home's journal. It needs no model until a task is submitted, and runs nothing that it is not asked to. */
 export async function openDepute(options: OpenOptions = {}): Promise<Depute> {
@@ -48,6 +49,7 @@ export async function prepare(options: OpenOptions): Promise<Setup> {
     cwd: resolve(options.cwd ?? "."),
     toolbox: new Toolbox(builtIn, tools),
     modelNamed: modelShelf(settings, mask, model),
+    workerNamed: workerShelf(settings, mask),
     notify: options.onNotice ?? (() => {}),
     isFromHomeAlone: !config && !model && tools.length === 0,
   };

@@ -73,14 +73,15 @@ async function find(store: Store, id: string): Promise<TaskRow> {
 }
 
 /** Why this process cannot run a task, if it cannot. */
-export function obstacleTo({ toolbox, modelNamed }: Setup, spec: TaskSpec): unknown {
-  const missing = toolbox.missing(spec.tools).join(", ");
+export function obstacleTo({ toolbox, modelNamed, workerNamed }: Setup, spec: TaskSpec): unknown {
+  const missing = toolbox.missing(spec.worker ? [] : spec.tools).join(", ");
   if (missing) {
     const next = "Resume it from the program that defines them.";
     return new DeputeError("invalid_config", `The task uses tools that this process lacks: ${missing}. ${next}`);
   }
   try {
-    modelNamed(spec.model);
+    if (spec.worker) workerNamed(spec.worker);
+    else modelNamed(spec.model);
     return undefined;
   } catch (error) {
     return error;

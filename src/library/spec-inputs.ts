@@ -1,5 +1,6 @@
 import { priceOrRefuse } from "../agent/metered.ts";
 import type { Brief } from "../core/brief.ts";
+import { DeputeError } from "../core/errors.ts";
 import type { Json } from "../core/message.ts";
 import type { TaskSpec } from "../core/task.ts";
 import type { Policy } from "../core/workspace.ts";
@@ -18,10 +19,14 @@ interface Inputs {
 /** Completes a spec, a child's or a user's alike: loads what it names, and refuses what could not run. */
 export async function withInputs(setup: Setup, draft: TaskSpec, inputs: Inputs): Promise<TaskSpec> {
   const { outputSchema, base, policy } = inputs;
-  const model = setup.modelNamed(draft.model);
+  if (draft.worker) setup.workerNamed(draft.worker);
+  if (draft.worker && draft.budget) {
+    throw new DeputeError("invalid_input", `A budget cannot hold the outside worker ${draft.worker}. Use a timeout.`);
+  }
+  const models = draft.worker ? [] : [setup.modelNamed(draft.model)];
   const { judge } = setup.settings.config.verify;
   const judges = typeof judge === "string" && draft.brief.requirements.length > 0 ? [setup.modelNamed(judge)] : [];
-  if (draft.budget?.usd) for (const paid of [model, ...judges]) await priceOrRefuse(paid, 1, 1);
+  if (draft.budget?.usd) for (const paid of [...models, ...judges]) await priceOrRefuse(paid, 1, 1);
   let spec: TaskSpec = { ...draft, brief: masked(setup, draft.brief) };
 
   if (outputSchema !== undefined) {

@@ -72,7 +72,7 @@ export async function followUpSpec(
   options: RespondOptions,
 ): Promise<TaskSpec> {
   requireValidOptions(options);
-  const { grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree } = spec;
+  const { grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions } = spec;
   const own = await parseBrief({ ...options, goal: message });
   const confidence = outcome?.report?.confidence;
   const owed = confidence === "PERFECT" || confidence === "VERIFIED" ? [] : spec.brief.requirements;
@@ -81,7 +81,7 @@ export async function followUpSpec(
   // A follow-up to a child is no way around what the child was denied.
   const allowed = depth === 0 ? options : { ...options, toolsets: undefined };
   return withOptions(setup, allowed, {
-    ...{ brief, grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree },
+    ...{ brief, grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions },
     follows: id,
     keepsBaseline,
     checksRunNothing: keepsBaseline ? spec.checksRunNothing : undefined,
@@ -97,7 +97,8 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
     (name) =>
       (name !== "clarify" || interactive) && (name !== "delegate_task" || config.delegation.max_spawn_depth > 0),
   );
-  if (tools.includes("terminal") || tools.includes("execute_code")) {
+  const isBuiltIn = (options.worker ?? defaults.worker) === undefined;
+  if (isBuiltIn && (tools.includes("terminal") || tools.includes("execute_code"))) {
     await (await import("../host/sandbox/index.ts")).requireSandbox(defaults.grants, env);
   }
   const { tokens = config.budget.tokens, usd = config.budget.usd } = options.budget ?? {};
@@ -105,6 +106,12 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
     ...defaults,
     tools,
     interactive,
+    worker: options.worker ?? defaults.worker,
+    instructions: options.instructions ? setup.mask(options.instructions) : defaults.instructions,
+    history: options.history?.map(({ role, text }) => ({ role, text: setup.mask(text), calls: [] })),
+    caller: options.caller,
+    callbackUrl: options.callbackUrl,
+    digest: options.digest,
     door: options.door ?? defaults.door,
     model: options.model ?? defaults.model,
     maxIterations: options.maxIterations ?? defaults.maxIterations,

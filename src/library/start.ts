@@ -11,14 +11,16 @@ export async function startTask(
   spec: TaskSpec,
   { key, detach }: Pick<SubmitOptions, "key" | "detach">,
   sessionId = newSessionId(),
-): Promise<TaskRef> {
+): Promise<TaskRef & { replayed: boolean }> {
   const task: NewTask = { id: newId(), sessionId, spec, key };
   const id = await (detach ? (await import("./detach.ts")).handOver(runtime, task) : runtime.runner.submit(task));
   if (id !== task.id && !isSameWork(await runtime.store.spec(id), spec)) {
     throw new DeputeError("conflict", `Task ${id} has this key and a different brief. Use a new key for new work.`);
   }
-  return { id, rootId: id };
+  return { id, rootId: id, replayed: id !== task.id };
 }
 
 const isSameWork = (a: TaskSpec, b: TaskSpec): boolean =>
-  a.brief.text === b.brief.text && JSON.stringify(a.images) === JSON.stringify(b.images);
+  a.digest || b.digest
+    ? a.digest === b.digest
+    : a.brief.text === b.brief.text && JSON.stringify(a.images) === JSON.stringify(b.images);

@@ -17,6 +17,8 @@ export async function taskView(store: Store, row: TaskRow, lost: readonly string
     follows_task_id: row.follows,
     title: row.title,
     cwd: row.cwd,
+    door: row.door,
+    caller: row.caller,
     status: outcome ? statusOf(outcome.exit_reason) : unfinished,
     orphaned: !settled && (row.runnerId === null || lost.includes(row.runnerId)),
     exit_reason: null,

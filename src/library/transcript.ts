@@ -67,6 +67,8 @@ function entriesOf(event: JournalEvent): Entry[] {
         `judge: ${heading}`,
         body,
       ]);
+    case "cost.reported":
+    case "worker.noted":
     case "snapshot.taken":
     case "tool.started":
     case "worker.finished":

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { JudgeJournal } from "../agent/judge/index.ts";
 import { parseBrief } from "../brief/index.ts";
-import type { Requirement } from "../core/brief.ts";
+import type { Brief } from "../core/brief.ts";
 import { costOfCharge, type ModelCost, totalCost } from "../core/cost.ts";
 import { DeputeError } from "../core/errors.ts";
 import { chargeOf, fold } from "../core/fold.ts";
@@ -51,6 +51,7 @@ export async function verifyAgain(runtime: Runtime, id: string): Promise<Verific
   const report = await verifyTask(runtime, store, { id: row.id, state, workspace }, costOnly(costs), watches.closed);
   return {
     ...report,
+    brief: state.spec.brief.text,
     cost: totalCost(costs),
     expensive_tools: state.childCount > 0 ? ["delegate_task"] : [],
     caveats: [],
@@ -62,10 +63,11 @@ export async function verifyElsewhere(runtime: Runtime, options: VerifyOptions):
   const { mask, settings, watches } = runtime;
   const { checks } = settings.config.verify;
   const transcript = await transcriptIn(runtime, options);
-  const requirements = await requirementsIn(runtime, options, transcript);
+  const { requirements, text } = await briefIn(runtime, options, transcript);
   if (requirements.length === 0) throw new DeputeError("invalid_input", NO_BULLETS);
   const costs = [...(transcript?.costs ?? [])];
   const about = () => ({
+    brief: mask(text),
     cost: costs.length > 0 ? totalCost(costs) : null,
     expensive_tools: transcript?.expensiveTools ?? [],
     caveats: transcript?.caveats ?? [],
@@ -105,7 +107,7 @@ export async function decompose(runtime: Runtime, options: DecomposeOptions): Pr
     ? await transcriptOf(runtime.store, row.id, { wholeSession: true })
     : await transcriptIn(runtime, options);
   if (!transcript) throw new DeputeError("invalid_input", "Give a transcript, or the id of a session.");
-  return claimsOf(transcript, await requirementsIn(runtime, options));
+  return claimsOf(transcript, (await briefIn(runtime, options)).requirements);
 }
 
 export async function plan(runtime: Runtime, options: SubmitOptions): Promise<Plan> {
@@ -122,12 +124,12 @@ async function transcriptIn(runtime: Runtime, { transcript, transcriptText }: De
 }
 
 /** With no brief and no bullets given, the transcript's own prompt is the brief. */
-async function requirementsIn(
+async function briefIn(
   runtime: Runtime,
   { brief, goal, acceptance = [] }: VerifyOptions,
   transcript?: Transcript,
-): Promise<readonly Requirement[]> {
+): Promise<Brief> {
   const given = brief === undefined ? goal : goalOf(undefined, locate(runtime, brief));
   const text = given ?? (acceptance.length === 0 ? transcript?.prompt : undefined);
-  return (await parseBrief({ goal: text?.trim() ? text : "Verify the work.", acceptance })).requirements;
+  return parseBrief({ goal: text?.trim() ? text : "Verify the work.", acceptance });
 }

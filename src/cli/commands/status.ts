@@ -35,8 +35,9 @@ export const command = defineCommand({
   options: {},
   examples: ["depute status 3f9a1c2e --json"],
   async run([id], _, { open, show, hint }) {
-    const task = await (await (await open()).task(id)).status();
+    const handle = await (await open()).task(id);
+    const task = await handle.status();
     const resume = hint(`resume ${shortId(task.task_id)}`);
-    await show(task, async () => `${factsOf(task, resume)}\n\n${await answerOf(task)}`.trimEnd());
+    await show(task, async () => `${factsOf(task, resume)}\n\n${await answerOf(task, handle)}`.trimEnd());
   },
 });

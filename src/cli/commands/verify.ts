@@ -27,7 +27,7 @@ export const command = defineCommand({
   async run([id], options, context) {
     async function show(result: Verification) {
       const cost = result.cost ? { ...result.cost, expensiveToolsUsed: result.expensive_tools } : undefined;
-      await context.show(result, () => reportOf(result, cost));
+      await context.show(result, () => reportOf(result, cost, result.brief));
       for (const caveat of result.caveats) note(plain(caveat));
       return exitCodeOfReport(result);
     }

@@ -1,4 +1,5 @@
 import { costOfCharge, type ModelCost, sumByModel } from "../../core/cost.ts";
+import { chargeOf } from "../../core/fold.ts";
 import type { ToolCall } from "../../core/message.ts";
 import type { Outcome } from "../../core/task.ts";
 import { oneLine } from "../../core/text.ts";
@@ -41,7 +42,8 @@ export function createTree(rootIds: readonly string[]) {
 
   function add(event: TreeEvent): void {
     const agent = agentOf(event.taskId);
-    if ("charge" in event) agent.costs = sumByModel([...agent.costs, costOfCharge(event.charge)]);
+    const charge = chargeOf(event);
+    if (charge) agent.costs = sumByModel([...agent.costs, costOfCharge(charge)]);
     switch (event.type) {
       case "task.submitted":
         agent.title = oneLine(event.spec.brief.title);

@@ -11,6 +11,10 @@ export const MIGRATIONS: readonly string[] = [
     rank       INTEGER NOT NULL,            -- the root's n: older trees go first
     title      TEXT NOT NULL,
     cwd        TEXT NOT NULL,
+    door       TEXT NOT NULL,
+    caller     TEXT,
+    status     TEXT,                        -- with confidence, set while the task is settled
+    confidence TEXT,
     follows    TEXT,
     worktree   TEXT,
     phase      TEXT NOT NULL,
@@ -49,6 +53,16 @@ export const MIGRATIONS: readonly string[] = [
     tokens  REAL NOT NULL,
     usd     REAL NOT NULL
   ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE records (
+    kind    TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    due_at  INTEGER,
+    version INTEGER NOT NULL,
+    PRIMARY KEY (kind, key)
+  ) STRICT;
+  CREATE INDEX records_due ON records (kind, due_at) WHERE due_at IS NOT NULL;
 
   CREATE TABLE runners (
     id         TEXT PRIMARY KEY,

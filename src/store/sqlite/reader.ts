@@ -4,7 +4,7 @@ import type { RunnerInfo, TaskQuery, TaskRow } from "../../core/store.ts";
 import type { Outcome, TaskSpec } from "../../core/task.ts";
 import type { Database } from "./database.ts";
 
-const ROW = `id, session_id AS sessionId, parent_id AS parentId, root_id AS rootId, title, cwd, phase, follows, worktree,
+const ROW = `id, session_id AS sessionId, parent_id AS parentId, root_id AS rootId, title, cwd, door, caller, phase, follows, worktree,
   runner_id AS runnerId, stopping, tally, created_at AS createdAt, started_at AS startedAt, ended_at AS endedAt`;
 
 /** The tasks below `?1`. */
@@ -12,6 +12,14 @@ export const DESCENDANTS = `WITH RECURSIVE below (n, id) AS (
   SELECT n, id FROM tasks WHERE parent_id = ?1
   UNION ALL SELECT tasks.n, tasks.id FROM tasks JOIN below ON tasks.parent_id = below.id
 ) SELECT n FROM below`;
+
+const FILTERS = {
+  before: "n < (SELECT n FROM tasks WHERE id = ?)",
+  status: "coalesce(status, iif(started_at IS NULL, 'pending', 'running')) = ?",
+  confidence: "confidence = ?",
+  door: "door = ?",
+  text: "(instr(lower(title), lower(?)) OR instr(id, ?) = 1)",
+};
 
 /** The half of the store that only reads. */
 export class SqliteReader {
@@ -47,9 +55,17 @@ export class SqliteReader {
     return this.db.read(() => this.db.all<{ id: string }>(sql, prefix, limit).map(({ id }) => id));
   }
 
-  list({ children, limit }: TaskQuery): Promise<TaskRow[]> {
-    const which = children ? "TRUE" : "parent_id IS NULL";
-    return this.db.read(() => this.rowsWhere(`${which} ORDER BY n DESC LIMIT ?`, Math.min(limit, 2 ** 31 - 1)));
+  list({ children, limit, ...filters }: TaskQuery): Promise<TaskRow[]> {
+    const given = Object.entries(FILTERS).flatMap(([name, sql]) => {
+      const value = filters[name as keyof typeof FILTERS];
+      return value === undefined ? [] : [{ sql, value }];
+    });
+    const conditions = given.map(({ sql }, index) => sql.replaceAll("?", `?${index + 2}`));
+    const where = [children ? "TRUE" : "parent_id IS NULL", ...conditions].join(" AND ");
+    const values = given.map(({ value }) => value);
+    return this.db.read(() =>
+      this.rowsWhere(`${where} ORDER BY n DESC LIMIT ?1`, Math.min(limit, 2 ** 31 - 1), ...values),
+    );
   }
 
   session(sessionId: string): Promise<TaskRow[]> {
@@ -77,6 +93,14 @@ export class SqliteReader {
 
   events(id: string, afterSeq: number): Promise<JournalEvent[]> {
     return this.db.read(() => this.eventsAfter(id, afterSeq));
+  }
+
+  async backlog(): Promise<number> {
+    return this.db.read(() => this.countQueued());
+  }
+
+  protected countQueued(): number {
+    return this.db.get<{ n: number }>("SELECT count(*) AS n FROM tasks WHERE phase = 'queued'")?.n ?? 0;
   }
 
   async costs(): Promise<ModelCost[]> {

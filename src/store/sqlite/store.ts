@@ -2,12 +2,14 @@ import type { Bid, Grant } from "../../core/budget.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { JournalEvent, TaskEvent } from "../../core/events.ts";
 import { LIMITS } from "../../core/limits.ts";
+import type { StoredRecord } from "../../core/records.ts";
 import type { Change, Claim, Lease, NewTask, Phase, RunnerInfo, Store, Tally } from "../../core/store.ts";
-import type { ExitReason, Outcome } from "../../core/task.ts";
+import { type ExitReason, type Outcome, statusOf } from "../../core/task.ts";
 import { reserve, spend } from "./budgets.ts";
 import { Changes } from "./changes.ts";
 import { Database } from "./database.ts";
 import { DESCENDANTS, SqliteReader } from "./reader.ts";
+import { sqliteRecords, writeRecord } from "./records.ts";
 
 /** What a transition needs of a task's row. */
 interface Head {
@@ -27,6 +29,7 @@ const TITLE_CHARS = 200;
 export const openSqliteStore = async (path: string): Promise<Store> => new SqliteStore(await Database.open(path));
 
 class SqliteStore extends SqliteReader implements Store {
+  readonly records = sqliteRecords(this.db);
   readonly #changes = new Changes(this.db);
   /** Up to this row number, the queue cannot be over its limit. */
   #roomUntil = 0;
@@ -91,13 +94,15 @@ class SqliteStore extends SqliteReader implements Store {
     });
   }
 
-  settle(lease: Lease, seq: number, outcome: Outcome): Promise<boolean> {
+  settle(lease: Lease, seq: number, outcome: Outcome, outbox?: StoredRecord<unknown>): Promise<boolean> {
     return this.db.write(() => {
       const head = this.#fence(lease);
       if (head.seq > seq) return false;
       head.phase = "settled";
-      const sql = "UPDATE tasks SET phase = 'settled', runner_id = NULL, stopping = NULL, ended_at = ? WHERE n = ?";
-      this.db.run(sql, Date.now(), head.n);
+      const sql = `UPDATE tasks SET phase = 'settled', runner_id = NULL, stopping = NULL, ended_at = ?,
+        status = ?, confidence = ? WHERE n = ?`;
+      this.db.run(sql, Date.now(), statusOf(outcome.exit_reason), outcome.report?.confidence ?? null, head.n);
+      if (outbox) writeRecord(this.db, outbox);
       this.#appendAsHolder(head, [{ type: "task.settled", outcome }]);
       for (const parent of this.#unsettledParentOf(head)) {
         const countDown = "UPDATE tasks SET wake_after = wake_after - 1 WHERE n = ? RETURNING wake_after AS remaining";
@@ -147,7 +152,11 @@ class SqliteStore extends SqliteReader implements Store {
         const [head] = this.#heads("id = ?", id);
         if (!head) continue;
         if (head.phase === "settled") {
-          this.db.run("UPDATE tasks SET runner_id = ?, ended_at = NULL WHERE n = ?", runner.id, head.n);
+          this.db.run(
+            "UPDATE tasks SET runner_id = ?, ended_at = NULL, status = NULL, confidence = NULL WHERE n = ?",
+            runner.id,
+            head.n,
+          );
           this.db.run("DELETE FROM budgets WHERE root_id = ?", head.id);
           this.#queue(head);
           this.#post(head, { type: "task.resumed" }, false);
@@ -235,8 +244,7 @@ class SqliteStore extends SqliteReader implements Store {
   #nextRows(count: number): number {
     const last = this.db.get<{ n: number | null }>("SELECT max(n) AS n FROM tasks")?.n ?? 0;
     if (last + count > this.#roomUntil) {
-      const queued = this.db.get<{ n: number }>("SELECT count(*) AS n FROM tasks WHERE phase = 'queued'")?.n ?? 0;
-      this.#roomUntil = last + LIMITS.pendingTasks - queued;
+      this.#roomUntil = last + LIMITS.pendingTasks - this.countQueued();
     }
     if (last + count <= this.#roomUntil) return last + 1;
     const limit = LIMITS.pendingTasks.toLocaleString("en");
@@ -246,11 +254,11 @@ class SqliteStore extends SqliteReader implements Store {
   #insert({ id, key, sessionId, spec }: NewTask, n: number, { rootId, parentId, rank, runnerId }: Place): void {
     this.db.run(
       `INSERT INTO tasks (n, id, key, session_id, parent_id, root_id, rank, title, cwd, phase, runner_id, created_at,
-         follows, worktree)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
+         door, caller, follows, worktree)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?)`,
       ...[n, id, key ?? null, sessionId, parentId, rootId, rank],
       ...[spec.brief.title.slice(0, TITLE_CHARS), spec.grants.cwd, runnerId, Date.now()],
-      spec.follows ?? null,
+      ...[spec.door, spec.caller ?? null, spec.follows ?? null],
       spec.worktree ? JSON.stringify(spec.worktree, ["path", "branch"]) : null,
     );
     const head: Head = { n, id, rootId, parentId, epoch: 0, phase: "queued", seq: 0, seen: 0 };
