@@ -120,8 +120,8 @@ export interface Store {
   steer(taskId: string, text: string, key?: string): Promise<boolean>;
   /** Queues settled tasks again, parents before their children. A root gets its budget afresh. */
   reopen(taskIds: readonly string[], runner: RunnerInfo): Promise<void>;
-  /** Gives the orphans of these trees to the runner. */
-  adopt(rootIds: readonly string[], runner: RunnerInfo): Promise<void>;
+  /** Gives the orphans of these trees to the runner: all of them, or only those that need stopping. */
+  adopt(rootIds: readonly string[], runner: RunnerInfo, onlyStopping?: boolean): Promise<void>;
   renew(runner: RunnerInfo): Promise<void>;
   /** Removes a runner and orphans its tasks. An `idle` one is removed only if it has none: resolves with whether it was. */
   retire(runnerId: string, how: "crashed" | "closed" | "idle"): Promise<boolean>;

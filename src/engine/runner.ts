@@ -156,19 +156,36 @@ export class Runner {
     if (this.#tended.delete(taskId) && this.#tended.size === 0 && !this.#staying) this.#beat?.unref();
   }
 
-  /** Resolves with the trees that it had to leave. A task that only needs stopping takes no model or tool. */
+  /** Resolves with the trees that it had to leave. */
   async #adoptOrphans(roots: ReadonlySet<string> | "all"): Promise<{ rootId: string; obstacle: unknown }[]> {
     const wanted: string[] = [];
+    const toStop: string[] = [];
     const blocked = [];
     for (const { id, rootId, stopping } of await this.findOrphans()) {
       if (roots !== "all" && !roots.has(rootId)) continue;
+      // Stopping takes no model or tool, and is no reason to set the rest of a crashed tree going.
+      if (roots !== "all" && (await this.#onlyStops(rootId))) {
+        toStop.push(rootId);
+        continue;
+      }
       const obstacle = stopping ? undefined : this.#options.obstacleTo(await this.#store.spec(id));
       if (obstacle) blocked.push({ rootId, obstacle });
       else wanted.push(rootId);
     }
     if (wanted.length > 0 && !this.#closed) await this.#store.adopt(wanted, this.info);
-    for (const { rootId } of blocked) for (const [id, root] of this.#tended) if (root === rootId) this.#untend(id);
+    if (toStop.length > 0 && !this.#closed) await this.#store.adopt(toStop, this.info, true);
+    for (const { rootId } of blocked) for (const id of this.#tendedIn(rootId)) this.#untend(id);
     return blocked;
+  }
+
+  #tendedIn(rootId: string): string[] {
+    return this.#tended.has(rootId) ? [rootId] : [...this.#tended].flatMap(([id, root]) => (root === rootId ? id : []));
+  }
+
+  async #onlyStops(rootId: string): Promise<boolean> {
+    if (this.#tended.has(rootId)) return false;
+    const rows = await Promise.all(this.#tendedIn(rootId).map((id) => this.#store.task(id)));
+    return rows.every((row) => row?.stopping || row?.phase === "settled");
   }
 
   #notice({ taskId, phase, unseen }: Change): void {

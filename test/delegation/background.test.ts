@@ -117,6 +117,20 @@ test("a steer never comes between a call and its result", async () => {
   await expect(task.steer("more")).rejects.toMatchObject({ code: "conflict" });
 });
 
+test("stopping one child of a crashed tree starts nothing else", async () => {
+  const tasks = [{ goal: "CHILD one" }, { goal: "CHILD two" }];
+  const world = await createWorld({ agents: { PARENT: [call("delegate_task", { tasks })], CHILD: [hang] } });
+  const first = await world.open();
+  const { id } = await first.submit({ goal: "PARENT" });
+  await until("both children", () => world.turns.length === 3);
+  await first.close();
+
+  const depute = await world.open();
+  const [one, two] = (await (await depute.task(id)).status()).children;
+  expect((await (await depute.task(one)).stop()).status).toBe("interrupted");
+  expect([(await (await depute.task(two)).status()).orphaned, world.turns.length]).toEqual([true, 3]);
+});
+
 test("results go only to the conversation that asked", async () => {
   const world = await createWorld({
     agents: {

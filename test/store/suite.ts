@@ -7,7 +7,11 @@ export const runner = (id, more = {}) => ({ id, process: "elsewhere", offer: nul
 export const newTask = (more = {}) => ({
   id: newId(),
   sessionId: newId(),
-  spec: { brief: { title: "A task", text: "A task", requirements: [], fields: {} }, grants: { cwd: "/project" } },
+  spec: {
+    brief: { title: "A task", text: "A task", requirements: [], fields: {} },
+    door: "test",
+    grants: { cwd: "/project" },
+  },
   ...more,
 });
 export const note = (text) => ({ type: "message.sent", cause: "steer", text });
@@ -30,6 +34,48 @@ export function storeSuite(open) {
     const children = (await parent.store.claim("a", 9)).map(({ lease }) => lease);
     return { ...parent, children };
   }
+
+  describe("records", () => {
+    const record = (key, version, dueAt = null) => ({ kind: "job", key, value: { key }, dueAt, version });
+
+    test("of two writers at one version, one wins, and a refused group writes nothing", async () => {
+      const { store, again } = await open();
+      const other = await again();
+      const won = await Promise.all([store, other].map(({ records }) => records.put(record("a", 0))));
+      expect(won.sort()).toEqual([false, true]);
+      expect(await store.records.put(record("b", 0), record("a", 0))).toBe(false);
+      expect(await store.records.list("job")).toEqual([record("a", 1)]);
+    });
+
+    test("are listed by prefix, or by when they are due", async () => {
+      const { records } = (await open()).store;
+      await records.put(record("a/1", 0, 30), record("a/2", 0, 10), record("b/1", 0, 99), record("c", 0));
+      const keys = async (query) => (await records.list("job", query)).map(({ key }) => key);
+      expect(await keys({ prefix: "a/", descending: true, limit: 1 })).toEqual(["a/2"]);
+      expect(await keys({ dueBy: 30 })).toEqual(["a/2", "a/1"]);
+      await records.remove("job", "c");
+      expect(await records.get("job", "c")).toBeUndefined();
+    });
+
+    test("an outbox entry is written only with the ending that it announces", async () => {
+      const { store, lease } = await leased();
+      expect(await store.settle(lease, 0, done, record("early", 0))).toBe(false);
+      expect(await store.settle(lease, 1, done, record("sent", 0))).toBe(true);
+      expect(await store.records.list("job")).toMatchObject([{ key: "sent" }]);
+    });
+  });
+
+  test("lists filter by status, verdict, door, text and age", async () => {
+    const { store, id, lease } = await leased();
+    const later = await store.submit(newTask(), runner("a"));
+    await store.settle(lease, 1, { ...done, report: { confidence: "PERFECT" } });
+    const ids = async (filter) => (await store.list({ children: false, limit: 9, ...filter })).map((task) => task.id);
+    for (const filter of [{ status: "completed" }, { confidence: "PERFECT" }, { before: later }, { text: id }]) {
+      expect(await ids(filter)).toEqual([id]);
+    }
+    expect(await ids({ status: "pending", door: "test", text: "a TASK" })).toEqual([later]);
+    expect([await ids({ text: "%" }), await store.backlog()]).toEqual([[], 1]);
+  });
 
   describe("leases", () => {
     test("a replaced runner can make no transition", async () => {

@@ -170,11 +170,12 @@ class SqliteStore extends SqliteReader implements Store {
     });
   }
 
-  adopt(rootIds: readonly string[], runner: RunnerInfo): Promise<void> {
+  adopt(rootIds: readonly string[], runner: RunnerInfo, onlyStopping = false): Promise<void> {
     return this.db.write(() => {
       this.#enlist(runner);
       for (const rootId of rootIds) {
-        for (const head of this.#heads("runner_id IS NULL AND root_id = ? AND ended_at IS NULL", rootId)) {
+        const orphans = "runner_id IS NULL AND root_id = ? AND ended_at IS NULL AND (NOT ? OR stopping IS NOT NULL)";
+        for (const head of this.#heads(orphans, rootId, Number(onlyStopping))) {
           this.db.run("UPDATE tasks SET runner_id = ? WHERE n = ?", runner.id, head.n);
           // Parked tasks too: their timers died with the last runner.
           this.#queue(head);

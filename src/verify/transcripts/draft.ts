@@ -72,7 +72,14 @@ export class Draft {
     const name = stringOf(tool) ?? "unknown";
     const args = objectOf(rawArgs);
     const input = typeof rawArgs === "string" ? rawArgs : JSON.stringify(rawArgs ?? {});
-    const call = { id, name, input, failed: false, messageIndex: index, child, ...describeCall(name, args, input) };
+    const call = Object.assign(describeCall(name, args, input), {
+      id,
+      name,
+      input,
+      failed: false,
+      messageIndex: index,
+      child,
+    });
     const entry: Entry = {
       call,
       name,
@@ -94,13 +101,13 @@ export class Draft {
     if (!entry) return void this.gaps.add("Some results cannot be paired with a call.");
     const result = read(output, entry);
     entry.endedAt = place.at;
-    entry.call = ended(entry.call, output, result);
+    end(entry.call, output, result);
     if (entry.isCommand && result.running) this.running.set(keyOf(place.child, result.running), entry);
     if (entry.handle === undefined) return;
     const key = keyOf(place.child, entry.handle);
     const started = this.running.get(key);
     if (!started) return;
-    started.call = ended(started.call, `${started.call.output}\n${output}`, { exitCode: result.exitCode });
+    end(started.call, `${started.call.output}\n${output}`, { exitCode: result.exitCode });
     if (result.exitCode !== undefined) this.running.delete(key);
   }
 
@@ -141,12 +148,9 @@ export class Draft {
   }
 }
 
-const ended = (call: TranscriptCall, output: string, { exitCode, error }: Result): TranscriptCall => ({
-  ...call,
-  output,
-  exitCode,
-  failed: !!error || !!exitCode,
-});
+/** In place: copying each call was a sixth of the time on a long transcript. */
+const end = (call: TranscriptCall, output: string, { exitCode, error }: Result) =>
+  Object.assign(call, { output, exitCode, failed: !!error || !!exitCode });
 
 /** Each agent's own order is kept, whatever its clock says. */
 function inTimeOrder(entries: readonly Entry[]): TranscriptCall[] {
