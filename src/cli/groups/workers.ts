@@ -1,3 +1,6 @@
-import type { Group } from "../row.ts";
+import { type Group, row } from "../row.ts";
 
-export const workers: Group = { title: "Workers", rows: [] };
+export const workers: Group = {
+  title: "Workers",
+  rows: [row("mcp", "Serve the bridge to one MCP client, on stdio", () => import("../commands/mcp.ts"))],
+};
