@@ -108,7 +108,16 @@ function buildSchema() {
     mcp_servers: z._default(z.record(text, mcpServer), () => ({})),
     store: z.prefault(z.object({ url: maybeText }), {}),
     vault: z.prefault(z.object({ path: maybeText, repos: names }), {}),
-    server: z.prefault(z.object({ allowed_hosts: names, callback_hosts: names }), {}),
+    server: z.prefault(
+      z.object({
+        allowed_hosts: names,
+        callback_hosts: names,
+        keys: texts,
+        max_pending: z._default(natural, 1000),
+        drain_seconds: z._default(amount, 20),
+      }),
+      {},
+    ),
     timezone: maybeText,
   });
 }

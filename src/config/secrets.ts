@@ -7,12 +7,16 @@ const SECRET_NAME =
 const URL_PASSWORD = /^[a-z][\w+]*:\/\/[^:/@\s]*:([^/\s]+)@/i;
 const PATH = /^(?:~|\.{0,2})\/[\w./-]*\.[\w/-]*$/;
 
+/** `API_SERVER_KEY_ALICE` holds the server's key named `alice`. */
+export const NAMED_KEY = "API_SERVER_KEY_";
+
 /** Every credential in some variables or configuration, going by its name or its place in a URL. */
 export function findSecrets(value: unknown, name = ""): string[] {
   if (typeof value === "object" && value !== null) {
     return Object.entries(value).flatMap(([key, item]) => findSecrets(item, key));
   }
   if (typeof value !== "string" || value === "" || value.search(VARIABLE) >= 0) return [];
+  if (name.startsWith(NAMED_KEY)) return [value.trim()];
   if (SECRET_NAME.test(name) && !PATH.test(value)) return [value.replace(/^(?:Bearer|Basic) /i, "")];
   return URL_PASSWORD.exec(value)?.slice(1) ?? [];
 }

@@ -29,10 +29,12 @@ export interface Settings {
   readonly secrets: string[];
 }
 
+export const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/;
+
 /** A profile's folder, whether or not it exists. */
 export function profileHome(rootHome: string, profile: string): string {
   if (profile === "default") return rootHome;
-  if (/^[a-z0-9][a-z0-9_-]{0,63}$/.test(profile)) return join(rootHome, "profiles", profile);
+  if (PROFILE_NAME.test(profile)) return join(rootHome, "profiles", profile);
   const rule = "Use up to 64 lower-case letters, digits, _ and -.";
   throw new DeputeError("invalid_input", `${JSON.stringify(profile)} is not a profile name. ${rule}`);
 }
@@ -59,7 +61,10 @@ export async function loadSettings(options: SettingsOptions): Promise<Settings> 
   const profile = options.profile ?? "default";
   const home = profileHome(rootHome, profile);
   if (home !== rootHome && !existsSync(home)) {
-    throw new DeputeError("invalid_config", `There is no profile "${profile}". Check the name, or create ${home}.`);
+    throw new DeputeError(
+      "invalid_config",
+      `There is no profile "${profile}". Check the name, or run: depute profile create ${profile}`,
+    );
   }
 
   const stored = readEnvFile(home);
@@ -83,6 +88,6 @@ export async function loadSettings(options: SettingsOptions): Promise<Settings> 
   });
   const webhooks = Object.values(config.messaging.targets).flatMap(({ url }) => webhookSecrets(url));
   const found = findSecrets([stored, env, config, layers.map(({ data }) => data)]);
-  const secrets = [...new Set([...found, ...named, ...webhooks])];
+  const secrets = [...new Set([...found, ...named, ...webhooks, ...Object.values(config.server.keys)])];
   return { home, rootHome, profile, config, env, secrets };
 }

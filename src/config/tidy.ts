@@ -45,7 +45,7 @@ function fromHermes(value: unknown, path: Path): unknown {
 
 const definitionOf = (schema: z.core.$ZodType) => (schema as z.core.$ZodTypes)._zod.def;
 
-function toBoolean(value: unknown): unknown {
+export function toBoolean(value: unknown): unknown {
   if (typeof value !== "string" && typeof value !== "number") return value;
   if (/^(?:true|yes|on|1)$/i.test(String(value))) return true;
   return /^(?:false|no|off|0)$/i.test(String(value)) ? false : value;

@@ -2,5 +2,9 @@ import { type Group, row } from "../row.ts";
 
 export const setup: Group = {
   title: "Set-up",
-  rows: [row("init", "Write a config.yaml", () => import("../commands/init.ts"))],
+  rows: [
+    row("init", "Write a config.yaml", () => import("../commands/init.ts")),
+    row("profile create", "Make a home with its own port and key", () => import("../commands/profile-create.ts")),
+    row("profile list", "List the profiles and their servers", () => import("../commands/profile-list.ts")),
+  ],
 };

@@ -1,0 +1,16 @@
+import { stopServer } from "../../doors/server/control.ts";
+import { defineCommand } from "../command.ts";
+import { settingsOf, statusOf } from "../gateway.ts";
+
+export const command = defineCommand({
+  arguments: [],
+  options: {},
+  examples: ["depute -p coder gateway stop"],
+  async run(_, options, { show }) {
+    const settings = await settingsOf(options);
+    const server = await stopServer(settings);
+    await show({ ...(await statusOf(settings, undefined)), stopped: server !== undefined }, () =>
+      server ? `Stopped the server at ${server.url} (pid ${server.pid})` : "This profile's server was not running.",
+    );
+  },
+});
