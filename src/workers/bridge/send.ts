@@ -35,10 +35,12 @@ async function promptOf(task: TaskContext, turn: Turn, hostVerifies: boolean): P
     throw new DeputeError("invalid_input", "A bridge takes text only. Leave out the images and skills.");
   }
   const { ended } = notesOf(task);
+  // The host has this turn already. Its bullets, sent again, would be judged from a new baseline.
+  if (ended?.owner === task.id && ended.status === "cancelled") return "You were stopped. Go on with what is left.";
   const text = instructions && !ended ? `${turn.text}\n\n## Context\n${instructions}` : turn.text;
   if (!hostVerifies || brief.requirements.length === 0) return text;
   // The host holds a follow-up without bullets to those left unmet, and judges it from where they began.
-  const isOwed = ended?.report && !["PERFECT", "VERIFIED"].includes(ended.report.confidence);
+  const isOwed = ended && !["PERFECT", "VERIFIED"].includes(ended.report?.confidence ?? "");
   const isSameWork = ended?.owner === task.id || keepsBaseline;
   if (isOwed && isSameWork && (await parseBrief({ goal: text })).requirements.length === 0) return text;
   return promptForHost(text, brief.requirements);

@@ -34,7 +34,7 @@ async function recordResult(task: TaskContext, reply: Reply, hostVerifies: boole
   const ended = { ...rest, owner: sent?.owner ?? task.id, hostVerifies };
   const paid = !ended.session_id || ended.session_id === before?.session_id ? charged : null;
   const events = answered(task.state, result ?? "", chargesSince(paid, ended.cost));
-  // A turn that was cancelled stays open, so that `resume` tells the host all of it again.
+  // A turn that was cancelled stays open, so that `resume` goes on with it.
   const isAnswer = ended.owner === task.id && ended.status !== "cancelled";
   await task.record(
     noted({ sent: null, ended, charged: ended.cost ?? paid ?? null }),
