@@ -29,7 +29,7 @@ export async function bridgeWorld(options) {
   const depute = await world.open();
   const closing = new AbortController();
   const door = { depute, cwd: world.dir, sandbox: false, closing: closing.signal, log() {} };
-  const app = new Hono().use((c, next) => c.set("caller", "laptop") ?? next()).route("/", bridgeRoutes(door));
+  const app = new Hono().use((c, next) => c.set("caller", "laptop") ?? next()).route("/mcp", bridgeRoutes(door));
   const url = new URL("/mcp", await listen(app.fetch));
   const tool = await connect(new Client(CLIENT), new StreamableHTTPClientTransport(url));
   const finish = async (input) => tool("wait", await tool("submit", input));

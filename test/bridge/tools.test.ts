@@ -23,6 +23,7 @@ test.each([
   const { session_id } = result;
   expect(result).toMatchObject({ status: "completed", result: "done", loops: 0, files_changed: ["a.txt"] });
   expect(await tool("result", { task_id })).toEqual(result);
+  expect(await tool("status", { task_id })).toMatchObject({ status: "completed", session_id, prompt });
   expect((await tool("verify", { task_id })).report.confidence).toBe(result.report.confidence);
   expect((await tool("list")).tasks).toMatchObject([{ task_id, caller: "laptop", prompt }]);
   expect((await tool("sessions")).count).toBe(1);
@@ -122,4 +123,11 @@ test("on stdio, a task outlives the client that submitted it", async () => {
   const tool = await connect(new OldClient(CLIENT), transport());
   expect((await tool("wait", task)).result).toBe("late");
   expect(turns).toHaveLength(1);
+});
+
+test.each(["{", "", "{}", `"${"x".repeat(600)}`])("malformed body %# gets a JSON-RPC error", async (body) => {
+  const { url } = await bridgeWorld();
+  const response = await fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body });
+  expect(response.status).toBe(400);
+  expect((await response.json()).error.code).toBeLessThan(0);
 });

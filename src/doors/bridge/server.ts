@@ -22,7 +22,7 @@ function toolResult(value: object, isError = false): CallToolResult {
   return { content: [{ type: "text", text }], structuredContent: { result: text }, isError };
 }
 
-async function callTool(connection: Connection, name: string, input: unknown, signal: AbortSignal) {
+export async function callTool(connection: Connection, name: string, input: unknown, signal: AbortSignal) {
   const tool = toolsByName().get(name);
   if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool named ${name}.`);
   try {
