@@ -19,7 +19,7 @@ test.each([
 });
 
 test("SIGTERM lets a running task answer, and refuses new ones", async () => {
-  let release;
+  let release = (_reply) => {};
   const released = new Promise((resolve) => (release = resolve));
   const world = await createWorld({ agents: { "": [() => released] } });
   const server = await serveCli(world);
