@@ -20,7 +20,11 @@ export function handleOf(
     id,
     replayed,
     brief: async () => (await store.spec(id)).brief,
-    status: async () => taskView(store, await runtime.find(id), await lostRunners(store)),
+    async status() {
+      const row = await runtime.find(id);
+      const isElsewhere = row.runnerId !== null && row.runnerId !== runner.info.id;
+      return taskView(store, row, isElsewhere ? await lostRunners(store) : []);
+    },
     events: (options?: EventOptions) => streamEvents(store, watches, ref, options),
     onText: (listener) => runtime.listenForText(id, listener),
     result: (options) => resultOf(runtime, ref, options?.signal),
