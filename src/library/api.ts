@@ -191,8 +191,8 @@ export interface Depute {
   work(): Promise<void>;
   /** Runs tasks that `detach` hands over, starting with `id`, and resolves when there are none left. */
   workUntilIdle(id: string): Promise<void>;
+  /** Takes over nothing more, and resolves when the running tasks have ended or the time is up. */
+  drain(ms: number): Promise<void>;
   /** Lets go of unfinished tasks, which `resume` picks up, and leaves nothing that holds the process open. */
-  close(options?: {
-    /** First waits up to this long for running tasks to end. */ readonly drainMs?: number;
-  }): Promise<void>;
+  close(): Promise<void>;
 }

@@ -99,9 +99,12 @@ export class Client implements Depute {
     await runner.workUntilIdle(await find(id), (await import("./detach.ts")).offerOf(settings));
   }
 
-  async close({ drainMs = 0 } = {}): Promise<void> {
+  async drain(ms: number): Promise<void> {
+    if (!this.#closing) await this.#runtime.runner.drain(ms);
+  }
+
+  close(): Promise<void> {
     const { watches, runner, store } = this.#runtime;
-    if (drainMs > 0 && !this.#closing) await runner.drain(drainMs);
     watches.close();
     this.#closing ??= runner.close().then(() => store.close());
     return this.#closing;

@@ -71,12 +71,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   async function shutDown(drainMs: number): Promise<void> {
     try {
       await Promise.all(stops.map((stop) => stop()));
-      // Streams end while the journal is still open, so that each can say where its task stands.
-      if (drainMs <= FAREWELL_MS) await endAnswers();
-      const lastCall = setTimeout(() => closing.abort(), Math.max(0, drainMs - FAREWELL_MS));
-      await depute.close({ drainMs }).finally(() => clearTimeout(lastCall));
+      await depute.drain(drainMs);
     } finally {
+      // Streams end while the journal is still open, so that each can say where its task stands.
       await endAnswers();
+      await depute.close();
       await new Promise((resolve) => http.close(resolve).closeAllConnections());
     }
   }

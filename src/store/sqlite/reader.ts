@@ -73,7 +73,9 @@ export class SqliteReader {
   }
 
   descendants(id: string): Promise<TaskRow[]> {
-    return this.db.read(() => this.rowsWhere(`n IN (${DESCENDANTS}) ORDER BY n`, id));
+    // Most tasks have none, and the recursive query is dear even then.
+    const hasAny = () => this.db.get("SELECT 1 FROM tasks WHERE parent_id = ? LIMIT 1", id);
+    return this.db.read(() => (hasAny() ? this.rowsWhere(`n IN (${DESCENDANTS}) ORDER BY n`, id) : []));
   }
 
   async spec(id: string): Promise<TaskSpec> {
