@@ -53,6 +53,8 @@ async function work(task: LeasedTask, { prepare, worker, mask }: Crew): Promise<
     const ending = await task.watchingForSilence(() => untilGraceEnds(worker.run(task), task.signal));
     return ending === WAITING && state.stop ? state.stop : ending;
   } catch (error) {
+    // A stop that did not reach a host leaves work running there, which the user has to hear of.
+    if (state.stop && hasCode(error, "host_failed")) return { ...state.stop, error: mask(messageOf(error)) };
     return state.stop ?? { reason: hasCode(error, "budget_spent") ? "budget" : "error", error: mask(messageOf(error)) };
   }
 }

@@ -11,7 +11,8 @@ import type { Crew } from "./crew.ts";
 export async function outcomeOf(task: TaskContext, worked: Ending, crew: Crew): Promise<Outcome> {
   const { state, workspace } = task;
   const ending = state.stop && !isAllDone(state) ? state.stop : worked;
-  const errors = ending.error ? [ending.error] : [];
+  const fromWorker = worked.reason === ending.reason ? worked.error : undefined;
+  const errors = [...new Set([ending.error, fromWorker])].filter(Boolean);
   const cleaned = await crew.cleanUp(task).then(
     () => true,
     (cause) => void errors.push(messageOf(cause)),

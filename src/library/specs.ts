@@ -101,7 +101,9 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
   if (isBuiltIn && (tools.includes("terminal") || tools.includes("execute_code"))) {
     await (await import("../host/sandbox/index.ts")).requireSandbox(defaults.grants, env);
   }
-  const { tokens = config.budget.tokens, usd = config.budget.usd } = options.budget ?? {};
+  // The configured budget is for depute's own agent: an outside worker's spending cannot be held.
+  const usual = isBuiltIn ? config.budget : undefined;
+  const { tokens = usual?.tokens, usd = usual?.usd } = options.budget ?? {};
   const draft: TaskSpec = {
     ...defaults,
     tools,

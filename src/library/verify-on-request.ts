@@ -12,6 +12,7 @@ import { decompose as claimsOf } from "../verify/claims/index.ts";
 import { explainChecks } from "../verify/explain.ts";
 import { verifyTranscript, verifyWork } from "../verify/index.ts";
 import { readTranscriptFile, readTranscriptText } from "../verify/transcripts/index.ts";
+import { wentToHost } from "../workers/bridge/notes.ts";
 import type { DecomposeOptions, Plan, SubmitOptions, Verification, VerifyOptions } from "./api.ts";
 import type { Runtime } from "./runtime.ts";
 import { transcriptOf } from "./sessions.ts";
@@ -44,6 +45,10 @@ export async function verifyAgain(runtime: Runtime, id: string): Promise<Verific
   const upToIt = session.slice(0, session.findIndex((task) => task.id === row.id) + 1);
   const state = fold((await Promise.all(upToIt.map((task) => store.events(task.id, 0)))).flat());
   if (state.spec.brief.requirements.length === 0) throw new DeputeError("invalid_input", NO_BULLETS);
+  if (wentToHost(state)) {
+    const next = `\`depute wait ${row.id}\` has its report. To check it again, run \`depute verify\` on the host.`;
+    throw new DeputeError("invalid_input", `Task ${row.id} was dispatched, so its files are not here. ${next}`);
+  }
   if (!existsSync(row.cwd)) throw new DeputeError("invalid_input", `The task's folder, ${row.cwd}, no longer exists.`);
 
   const workspace = runtime.workspaceFor(row.sessionId, state.spec.grants);

@@ -86,3 +86,22 @@ test("a dispatch outlasts a restart of the host", async () => {
   expect((await task.result()).report.status).toBe("verified");
   expect(await depute.list()).toHaveLength(1);
 });
+
+test("a configured budget does not bar a dispatch, and its work is not verified locally", async () => {
+  const { world, env } = await pair([WRITE, say("Made.")], { budget: { tokens: 1_000_000 } });
+  const satellite = await world.open({ env: { ...world.env, ...env, DEPUTE_HOME: world.home } });
+  await expect(satellite.submit({ goal: JOB, worker: "bridge", budget: { tokens: 9 } })).rejects.toThrow("budget");
+  const task = await satellite.submit({ goal: JOB, worker: "bridge" });
+  expect((await task.result()).report.status).toBe("verified");
+  await expect(satellite.verify(task.id)).rejects.toThrow("was dispatched");
+});
+
+test("a stop that cannot reach the host says that its task may still run", async () => {
+  const { world, submit } = await pair([() => hang()]);
+  const { task } = await submit(JOB);
+  await until("the host's first request", () => world.turns.length > 0);
+  for await (const event of task.events()) if (event.type === "worker.noted" && event.notes.sent?.id) break;
+  await world.server.close();
+  await task.stop();
+  expect(await task.result()).toMatchObject({ status: "interrupted", error: expect.stringContaining("still be") });
+});

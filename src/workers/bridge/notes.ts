@@ -65,4 +65,5 @@ type Notes = {
 };
 
 export const notesOf = ({ state }: TaskContext) => state.notes as Notes;
+export const wentToHost = ({ notes }: TaskContext["state"]) => (notes as Notes).sent !== undefined;
 export const noted = (notes: Notes): TaskEvent => ({ type: "worker.noted", notes });

@@ -54,7 +54,10 @@ async function follow(task: TaskContext, link: Link, id: string, isDepute: boole
   } catch (error) {
     if (isOutage(error)) throw new DeputeError("host_failed", `${messageOf(error)} Its task is ${id}. ${comeBack}`);
     if (!task.stopped.aborted || task.released.aborted) throw error;
-    reply = await cancel(task, link, id, isDepute);
+    reply = await cancel(task, link, id, isDepute).catch((cause) => {
+      const problem = `The host did not confirm the stop, so its task ${id} may still be running. Stop it there.`;
+      throw new DeputeError("host_failed", `${problem} ${messageOf(cause)}`);
+    });
   }
   const ending: Ending = reply
     ? await recordResult(task, reply, isDepute, mask)
