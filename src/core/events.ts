@@ -16,6 +16,8 @@ export type TaskEvent =
   | { readonly type: "task.recovered" }
   /** A task that had ended early goes on. */
   | { readonly type: "task.resumed" }
+  /** A task that it was to start after has ended. */
+  | { readonly type: "task.unblocked"; readonly by: string }
   /** The workspace as it was before the task's first effect. */
   | { readonly type: "snapshot.taken"; readonly snapshot: string; readonly commit?: string }
   | {

@@ -81,6 +81,7 @@ export function apply(state: TaskState, event: JournalEvent): void {
     case "model.replied":
       addReply(state, event);
       break;
+    case "task.unblocked":
     case "model.retried":
       break;
     case "tool.started":

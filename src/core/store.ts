@@ -110,7 +110,9 @@ export interface Store {
   reserve(lease: Lease, bid: Bid): Promise<Grant>;
   /** Gives up the lease until so many more children have settled. Refused if the journal has grown past `seq`. */
   park(lease: Lease, seq: number, children: number): Promise<boolean>;
-  /** Ends the task, records that on its parent and wakes it. Refused like `park`. */
+  /** Parks it as pending until one of these tasks settles. Refused like `park`, or if one already has. */
+  parkBehind(lease: Lease, seq: number, taskIds: readonly string[]): Promise<boolean>;
+  /** Ends the task, records that on its parent, and wakes that and the tasks behind it. Refused like `park`. */
   settle(lease: Lease, seq: number, outcome: Outcome, outbox?: StoredRecord<unknown>): Promise<boolean>;
   /** Puts a leased task back in the queue. */
   release(lease: Lease): Promise<void>;

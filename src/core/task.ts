@@ -65,6 +65,8 @@ export interface TaskSpec {
   readonly skills?: readonly Skill[];
   readonly outputSchema?: Json;
   readonly worktree?: Worktree;
+  /** It starts only once these tasks have passed. */
+  readonly after?: readonly string[];
   /** The task before it in its session. */
   readonly follows?: string;
   /** Someone is there to answer, and children run in the background unless told otherwise. */
@@ -106,6 +108,16 @@ export interface Outcome {
   /** `null` when there were no acceptance bullets. */
   readonly report: Report | null;
 }
+
+/** Completed, and verified if there was anything to verify. */
+export const hasPassed = ({
+  exit_reason,
+  report,
+}: {
+  exit_reason: ExitReason | null;
+  report: Report | null;
+}): boolean =>
+  exit_reason === "completed" && (!report || report.confidence === "PERFECT" || report.confidence === "VERIFIED");
 
 /** A task's cost over its whole tree, with the fields of the bridge's TaskCostSnapshot. */
 export interface TaskCost extends Cost {

@@ -1,6 +1,7 @@
 import type { Bid, Grant } from "./budget.ts";
 import type { TaskEvent } from "./events.ts";
 import type { Json } from "./message.ts";
+import type { Records } from "./records.ts";
 import type { Report } from "./report.ts";
 import type { TaskState } from "./state.ts";
 import type { TaskRow } from "./store.ts";
@@ -37,6 +38,7 @@ export interface TaskContext {
   record(...events: TaskEvent[]): Promise<void>;
   /** Call before anything that may change the workspace, so that the change can be told afterwards. */
   beforeEffect(): Promise<void>;
+  readonly records: Records;
   reserve(bid: Bid): Promise<Grant>;
   /** Says that the work is advancing, with any new text of the answer. */
   progress(text?: string): void;

@@ -5,7 +5,7 @@ import { deliverMail, hasMail } from "../core/mail.ts";
 import type { Json } from "../core/message.ts";
 import type { Report } from "../core/report.ts";
 import { isEndingEarly, type TaskState } from "../core/state.ts";
-import type { Ending } from "../core/task.ts";
+import { type Ending, hasPassed } from "../core/task.ts";
 import { WAITING, type Waiting } from "../core/worker.ts";
 import type { Crew } from "./crew.ts";
 import type { LeasedTask } from "./leased-task.ts";
@@ -16,10 +16,18 @@ const MAX_RECOVERIES = 5;
 const STOP_GRACE_MS = 10_000;
 
 /** Takes a task from wherever its journal stands to its end, or until it parks: work, verify, correct, settle. */
-export async function carry(task: LeasedTask, crew: Crew): Promise<void> {
+export async function carry(task: LeasedTask, crew: Crew, onStart: () => void): Promise<void> {
   const { state } = task;
+  let isClear = !state.spec.after?.length || state.conversation.messages.some(({ role }) => role === "assistant");
   for (;;) {
-    if (!state.ending) {
+    if (!isClear && !state.ending && !state.stop) {
+      const { seq } = state;
+      const { running, failed } = await tasksAhead(task);
+      isClear = running.length === 0;
+      if (failed) await task.record({ type: "worker.finished", ending: { reason: "error", error: failed } });
+      else if (!isClear && (await task.parkBehind(seq, running))) return;
+    } else if (!state.ending) {
+      onStart();
       const ending = await work(task, crew);
       if (ending !== WAITING) await task.record({ type: "worker.finished", ending });
       else if (await park(task)) return;
@@ -40,6 +48,21 @@ export async function carry(task: LeasedTask, crew: Crew): Promise<void> {
       if (await task.settle(seq, await outcomeOf(task, ending, crew))) return;
     }
   }
+}
+
+async function tasksAhead(task: LeasedTask): Promise<{ running: string[]; failed?: string }> {
+  const running: string[] = [];
+  for (const id of task.state.spec.after ?? []) {
+    const { outcome } = await task.child(id);
+    if (!outcome) running.push(id);
+    else if (!hasPassed(outcome)) {
+      return {
+        running,
+        failed: `It was to start after task ${id}, which did not pass. Mend that, then resume this one.`,
+      };
+    }
+  }
+  return { running };
 }
 
 async function work(task: LeasedTask, { prepare, worker, mask }: Crew): Promise<Ending | Waiting> {

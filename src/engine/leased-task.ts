@@ -3,7 +3,7 @@ import { DeputeError, hasCode } from "../core/errors.ts";
 import type { JournalEvent, TaskEvent } from "../core/events.ts";
 import { apply, fold, tallyAfter } from "../core/fold.ts";
 import { newId, newSessionId } from "../core/ids.ts";
-import { CALLBACK, type Callback } from "../core/records.ts";
+import { CALLBACK, type Callback, type Records } from "../core/records.ts";
 import type { TaskState } from "../core/state.ts";
 import type { Claim, Lease, Store, TaskRow } from "../core/store.ts";
 import { liveTranscriptOf, type Outcome, type TaskSpec } from "../core/task.ts";
@@ -49,6 +49,10 @@ export class LeasedTask implements TaskContext {
     this.workspace = around.workspaceFor(this.sessionId, this.state.spec);
     this.#signalStop();
     around.onEvents(this, claim.journal);
+  }
+
+  get records(): Records {
+    return this.#store.records;
   }
 
   get stopped(): AbortSignal {
@@ -129,9 +133,13 @@ export class LeasedTask implements TaskContext {
     }
   }
 
-  /** Both resolve with `false`, and bring `state` up to date, if the journal has grown since `seq`. */
+  /** These three resolve with `false`, and bring `state` up to date, if the journal has grown since `seq`. */
   async park(seq: number, children: number): Promise<boolean> {
     return (await this.#store.park(this.lease, seq, children)) || this.#refused();
+  }
+
+  async parkBehind(seq: number, taskIds: readonly string[]): Promise<boolean> {
+    return (await this.#store.parkBehind(this.lease, seq, taskIds)) || this.#refused();
   }
 
   async settle(seq: number, outcome: Outcome): Promise<boolean> {

@@ -223,10 +223,9 @@ export class Runner {
     if (this.#closed) return;
     const { crew, onFault } = this.#options;
     const task = new LeasedTask(this.#store, claim, this.#options);
-    this.#startClock(task);
     this.#byId.get(task.id)?.letGo();
     this.#byId.set(task.id, task);
-    const run = carry(task, crew)
+    const run = carry(task, crew, () => this.#startClock(task))
       .catch((error) => {
         if (hasCode(error, "lease_lost", "closed")) return;
         this.#dropped.push(task.lease);

@@ -39,6 +39,12 @@ export interface SubmitOptions {
   readonly outputSchema?: Json;
   /** Works in a git worktree and branch of its own. */
   readonly worktree?: boolean;
+  /** Names the worktree's branch, and implies `worktree`. */
+  readonly branch?: string;
+  /** Further paths that the agent may not read. */
+  readonly hide?: readonly string[];
+  /** Ids of tasks that must pass first. If one does not, this one fails without starting. */
+  readonly after?: readonly string[];
   readonly timeoutSeconds?: number;
   /** For the whole tree. */
   readonly budget?: Budget;
@@ -72,7 +78,10 @@ export interface SubmitOptions {
 }
 
 /** What a follow-up does not say stays as it was, but for its images, schema and limits of time and money. */
-export type RespondOptions = Omit<SubmitOptions, "goal" | "file" | "cwd" | "worktree" | "writable" | "sandbox">;
+export type RespondOptions = Omit<
+  SubmitOptions,
+  "goal" | "file" | "cwd" | "worktree" | "branch" | "hide" | "after" | "writable" | "sandbox"
+>;
 
 /** An event, with the task whose journal holds it. */
 export type TreeEvent = JournalEvent & { readonly taskId: string };

@@ -34,7 +34,9 @@ export class Client implements Depute {
 
   async submit(options: SubmitOptions): Promise<TaskHandle> {
     const runtime = this.#runtime;
-    return handleOf(runtime, await startTask(runtime, await topLevelSpec(runtime, options), options));
+    const spec = await topLevelSpec(runtime, options);
+    const after = options.after && (await Promise.all(options.after.map(async (id) => (await runtime.find(id)).id)));
+    return handleOf(runtime, await startTask(runtime, after ? { ...spec, after } : spec, options));
   }
 
   async task(id: string): Promise<TaskHandle> {

@@ -56,6 +56,7 @@ const masked = ({ mask }: Setup, brief: Brief): Brief => JSON.parse(mask(JSON.st
 export async function inWorktrees(
   setup: Setup,
   specs: readonly TaskSpec[],
+  branch?: string,
 ): Promise<{ specs: TaskSpec[]; notice?: string }> {
   const [first] = specs;
   if (!first) return { specs: [] };
@@ -64,6 +65,7 @@ export async function inWorktrees(
     grants: first.grants,
     home: setup.settings.home,
     count: specs.length,
+    branch,
   });
   const moved = specs.flatMap((spec, index) => {
     const plan = plans[index];

@@ -28,7 +28,7 @@ export async function briefAndGrants(setup: Setup, options: SubmitOptions) {
     sandbox: options.sandbox ?? config.terminal.sandbox,
     network: config.terminal.network,
     writable: [...config.terminal.writable, ...(options.writable ?? []).map((path) => locate(setup, path))],
-    hidden: file && brief.requirements.some(({ hidden }) => hidden) ? [file] : [],
+    hidden: [...(file && brief.requirements.some(({ hidden }) => hidden) ? [file] : []), ...(options.hide ?? [])],
     envPassthrough: config.terminal.env_passthrough,
   });
   return { brief, ...granted };
@@ -52,8 +52,8 @@ export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promis
     maxIterations: config.agent.max_turns,
     maxLoops: config.verify.max_loops,
   });
-  if (!options.worktree) return spec;
-  const moved = await inWorktrees(setup, [spec]);
+  if (!options.worktree && !options.branch) return spec;
+  const moved = await inWorktrees(setup, [spec], options.branch);
   if (moved.notice) setup.notify(moved.notice);
   return moved.specs[0] ?? spec;
 }

@@ -69,6 +69,7 @@ function entriesOf(event: JournalEvent): Entry[] {
       ]);
     case "cost.reported":
     case "worker.noted":
+    case "task.unblocked":
     case "snapshot.taken":
     case "tool.started":
     case "worker.finished":

@@ -54,6 +54,8 @@ export const MIGRATIONS: readonly string[] = [
     usd     REAL NOT NULL
   ) STRICT, WITHOUT ROWID;
 
+  CREATE TABLE waits (on_id TEXT, task_id TEXT, PRIMARY KEY (on_id, task_id)) STRICT, WITHOUT ROWID;
+
   CREATE TABLE records (
     kind    TEXT NOT NULL,
     key     TEXT NOT NULL,

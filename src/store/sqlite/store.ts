@@ -94,6 +94,18 @@ class SqliteStore extends SqliteReader implements Store {
     });
   }
 
+  parkBehind(lease: Lease, seq: number, taskIds: readonly string[]): Promise<boolean> {
+    return this.db.write(() => {
+      const head = this.#fence(lease);
+      const ahead = taskIds.flatMap((id) => this.#heads("id = ? AND ended_at IS NULL", id));
+      // If one has settled since the caller looked, it must look again: that one may have failed.
+      if (head.seq > seq || ahead.length < taskIds.length) return false;
+      for (const { id } of ahead) this.db.run("INSERT OR IGNORE INTO waits VALUES (?, ?)", id, head.id);
+      this.db.run("UPDATE tasks SET phase = 'parked', started_at = NULL WHERE n = ?", head.n);
+      return true;
+    });
+  }
+
   settle(lease: Lease, seq: number, outcome: Outcome, outbox?: StoredRecord<unknown>): Promise<boolean> {
     return this.db.write(() => {
       const head = this.#fence(lease);
@@ -104,6 +116,13 @@ class SqliteStore extends SqliteReader implements Store {
       this.db.run(sql, Date.now(), statusOf(outcome.exit_reason), outcome.report?.confidence ?? null, head.n);
       if (outbox) writeRecord(this.db, outbox);
       this.#appendAsHolder(head, [{ type: "task.settled", outcome }]);
+      for (const { id } of this.db.all<{ id: string }>(
+        "DELETE FROM waits WHERE on_id = ? RETURNING task_id AS id",
+        head.id,
+      )) {
+        for (const behind of this.#heads("id = ? AND phase = 'parked'", id))
+          this.#post(behind, { type: "task.unblocked", by: head.id }, true);
+      }
       for (const parent of this.#unsettledParentOf(head)) {
         const countDown = "UPDATE tasks SET wake_after = wake_after - 1 WHERE n = ? RETURNING wake_after AS remaining";
         const wake = this.db.all<{ remaining: number }>(countDown, parent.n).some(({ remaining }) => remaining <= 0);
