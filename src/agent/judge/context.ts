@@ -59,6 +59,9 @@ export async function openContext(
         apply(state, stamped);
       }
     },
+    get records(): never {
+      throw new Error("The judge keeps no records.");
+    },
     beforeEffect: async () => {},
     reserve: (bid) => journal.reserve(bid),
     progress: () => journal.progress?.(),
