@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { createMask } from "../../core/secrets.ts";
 import type { Depute } from "../../library/api.ts";
 import { startCallbacks } from "../bridge/callbacks.ts";
+import { startScheduler } from "../cron/index.ts";
 import { type Address, isLoopback, urlOf } from "./address.ts";
 import { createApp } from "./app.ts";
 import type { Door } from "./door.ts";
@@ -13,7 +14,10 @@ import { jsonLog } from "./log.ts";
 import { listen } from "./ports.ts";
 
 /** What works in the background. Each returns the way to stop it. */
-const SERVICES: readonly ((door: Door, keys: Map<string, string>) => () => Promise<void>)[] = [startCallbacks];
+const SERVICES: readonly ((door: Door, keys: Map<string, string>) => () => Promise<void>)[] = [
+  startCallbacks,
+  startScheduler,
+];
 
 /** These bound the arrival of a request and an idle connection, never a response. Proxies idle for 60 s. */
 const TIMEOUTS = { headersTimeout: 60_000, requestTimeout: 300_000, keepAliveTimeout: 75_000 };

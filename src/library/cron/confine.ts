@@ -1,0 +1,44 @@
+import { resolve } from "node:path";
+import { resolveToolsets } from "../../config/index.ts";
+import { DeputeError } from "../../core/errors.ts";
+import type { TaskSpec } from "../../core/task.ts";
+import { destinationOf } from "./destination.ts";
+import type { JobRequest } from "./jobs.ts";
+
+/** The toolsets that a run can have, each with a tool that shows an agent has it. Nobody is there for `clarify`. */
+export const RUN_TOOLSETS = new Map([
+  ["terminal", "terminal"],
+  ["file", "write_file"],
+  ["web", "web_extract"],
+  ["code_execution", "execute_code"],
+  ["delegation", "delegate_task"],
+  ["memory", "memory"],
+  ["messaging", "send_message"],
+]);
+
+const refuse = (message: string) => new DeputeError("invalid_input", message);
+
+/** Everything comes from the creator, and its request can only narrow it. */
+export function confine(request: JobRequest, creator: TaskSpec): JobRequest {
+  const { grants, tools, door, depth, model, budget, maxIterations, maxLoops } = creator;
+  if (door === "cron" || depth > 0) throw refuse("A scheduled run or a child cannot create jobs. Ask the user to.");
+  // Not even a folder inside it, which the agent could later swap for a link.
+  if (resolve(grants.cwd, request.cwd) !== grants.cwd) throw refuse(`Your jobs work in your folder, ${grants.cwd}.`);
+
+  const held = [...RUN_TOOLSETS].filter(([, tool]) => tools.includes(tool)).map(([toolset]) => toolset);
+  const wanted = request.toolsets ? resolveToolsets(request.toolsets) : held;
+  const destination = destinationOf(request.deliver ?? "local");
+  if (destination.kind === "file" || (destination.kind === "message" && !held.includes("messaging"))) {
+    throw refuse(`You cannot deliver to ${JSON.stringify(request.deliver)}. Use "local".`);
+  }
+  const { schedule, timezone, name, goal, context, acceptance, deliver, repeat, skills } = request;
+  return {
+    ...{ schedule, timezone, name, goal, context, acceptance, deliver, repeat, skills },
+    ...{ model, budget, maxIterations, maxLoops },
+    cwd: grants.cwd,
+    toolsets: held.filter((toolset) => wanted.includes(toolset)),
+    sandbox: grants.sandbox || undefined,
+    hide: grants.hidden,
+    untrusted: true,
+  };
+}
