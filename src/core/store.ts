@@ -147,6 +147,8 @@ export interface Store {
   costs(): Promise<ModelCost[]>;
   /** The topmost orphan of each tree that has any. */
   orphans(): Promise<TaskRow[]>;
+  /** What is damaged in the file, if anything. It reads all of it. */
+  damage(): Promise<string[]>;
   runners(): Promise<(RunnerInfo & { readonly expired: boolean })[]>;
 
   /** Returns the function that ends the watch. A watch does not hold the process open. */

@@ -117,6 +117,11 @@ export class SqliteReader {
     return this.db.read(() => this.rowsWhere(`n IN (${topmost}) ORDER BY n`));
   }
 
+  async damage(): Promise<string[]> {
+    const rows = await this.db.read(() => this.db.all<{ integrity_check: string }>("PRAGMA integrity_check(5)"));
+    return rows.map((row) => row.integrity_check).filter((line) => line !== "ok");
+  }
+
   async runners(): Promise<(RunnerInfo & { expired: boolean })[]> {
     const sql = "SELECT id, process, offer, lease_ms AS leaseMs, renewed_at AS renewedAt FROM runners";
     const rows = await this.db.read(() => this.db.all<RunnerInfo & { renewedAt: number }>(sql));

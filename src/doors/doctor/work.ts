@@ -1,0 +1,45 @@
+import { existsSync } from "node:fs";
+import { shortId } from "../../core/text.ts";
+import { isAlive } from "../../host/identity.ts";
+import { isWithin } from "../../host/policy.ts";
+import { allRecords } from "../../host/trees/record.ts";
+import type { Depute } from "../../library/api.ts";
+import { openSqliteStore } from "../../store/sqlite/store.ts";
+import { type Hint, type Observation, ok, problem, some, warning } from "./finding.ts";
+
+/** Opens the file itself, so that a broken configuration does not hide a broken journal. */
+export async function checkStore(path: string): Promise<Observation> {
+  if (!existsSync(path)) return ok("There is no journal yet.");
+  const store = await openSqliteStore(path);
+  const damage = await store.damage().finally(() => store.close());
+  if (damage.length === 0) return ok(`${path} is intact.`);
+  const fix = "Stop depute, then restore the file from a backup, or move it aside to start an empty one.";
+  return problem(`${path} is damaged: ${damage.join("; ")}`, fix);
+}
+
+async function unfinished(depute: Depute) {
+  const every = { all: true, limit: Number.MAX_SAFE_INTEGER };
+  return [
+    ...(await depute.list({ ...every, status: "running" })),
+    ...(await depute.list({ ...every, status: "pending" })),
+  ];
+}
+
+export async function checkOrphans(depute: Depute, hint: Hint): Promise<Observation> {
+  const ids = (await unfinished(depute)).filter((task) => task.orphaned).map((task) => shortId(task.task_id));
+  if (ids.length === 0) return ok("Every unfinished task has a runner.");
+  return problem(
+    `Unfinished, and nothing runs them: ${some(ids)}.`,
+    `Run ${hint("resume ID")}, or ${hint("stop ID")}.`,
+  );
+}
+
+export async function checkWorktrees(depute: Depute, hint: Hint): Promise<Observation> {
+  const live = await unfinished(depute);
+  const left = allRecords(depute.settings.home)
+    .filter(({ stage }) => stage !== "removed")
+    .filter(({ owner, path }) => (owner ? isAlive(owner) === false : !live.some(({ cwd }) => isWithin(path, cwd))));
+  if (left.length === 0) return ok("None is left over.");
+  const fix = `Merge what you want with ${hint("merge ID")}, then run: ${hint("clean")}`;
+  return warning(`Left by tasks that have ended: ${some(left.map(({ branch }) => branch))}.`, fix);
+}
