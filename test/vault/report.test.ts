@@ -14,7 +14,7 @@ test("holds the files, the branch, the checks, the verdicts and the cost", async
   const replies = [call("write_file", { path: "a.txt", content: "apple\n" }), say("Wrote it.")];
   const report = await reportOn(replies, { branch: "fix/a", acceptance: ["`cat a.txt` exits 0"] });
   expect(resultOfReport(report)).toBe("passed");
-  for (const part of ["> a.txt", "Branch: fix/a", "> +apple", "exit 0", "\nCONFIDENCE: ", "### Cost"]) {
+  for (const part of ["> a.txt", "Branch: fix/a", "> +apple", "exit 0\n>     apple", "\nCONFIDENCE: ", "### Cost"]) {
     expect(report).toContain(part);
   }
 });

@@ -51,7 +51,7 @@ describe.each([...launchers, ["no sandbox", { grants: { sandbox: false } }]])("u
     world.write("add.js", "exports.add = (a, b) => a + b;\n");
     expect(await verify(world, bullets)).toMatchObject({
       confidence: "PERFECT",
-      claims: [{ evidence: "node --test: exit 0, 1 passed" }],
+      claims: [{ evidence: expect.stringMatching(/^node --test: exit 0, 1 passed\n.*pass 1/s) }],
     });
   });
 

@@ -50,6 +50,10 @@ function diffOf(diff: string): string[] {
 const checkOutput = ({ verdict, text, evidence }: GradedClaim) =>
   `${verdict} ${text}\n${evidence.replace(/^/gm, "    ")}`;
 
+/** The output has a section of its own, and would be one long line in the table. */
+const withoutOutput = (claim: GradedClaim) =>
+  claim.basis === "check" ? { ...claim, evidence: claim.evidence.replace(/\n.*/s, "") } : claim;
+
 function ungraded({ cost }: Task): string {
   const price = cost.costUnreconciled || cost.estimatedUsd === null ? "unknown" : `$${cost.estimatedUsd.toFixed(4)}`;
   return `## Report\n\nNothing was verified.\n\n### Cost\n\nTotal: ${cost.totalTokens} tokens, cost ${price}.\n`;
@@ -81,7 +85,9 @@ export function renderVaultReport({ briefName, brief, task, diff, deviations = [
     ...section("Check output", claims.filter(({ basis }) => basis === "check").map(checkOutput), "No check was run."),
     ...section("Deviations", departures, "None found."),
     ...section("The worker's answer", task.result?.trim() ? [task.result] : [], "It gave none."),
-    report ? renderReport(report, task.cost, { briefText: brief.text }) : ungraded(task),
+    report
+      ? renderReport({ ...report, claims: claims.map(withoutOutput) }, task.cost, { briefText: brief.text })
+      : ungraded(task),
   ].join("\n\n");
 }
 

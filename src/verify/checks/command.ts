@@ -19,6 +19,7 @@ interface Setting {
 }
 
 const LAST_LINES = 30;
+const LAST_PASSING_LINES = 8;
 const FIRST_FAILURE_LINES = 20;
 const LONGEST_LINE = 240;
 const FIRST_FAILURE = /^\s*(?:not ok|✖|●|FAIL|--- FAIL|E {3}|_{3,} \w|error\b|\w*Error\b)|: error\b/;
@@ -97,5 +98,7 @@ export function judgeRun(check: CommandCheck, run: Run, setting: Setting): Findi
     run.exitCode === null
       ? unsure("it did not end in time. A check must end by itself, so no server or watch mode")
       : judgeExit(check, run.exitCode, output, setting);
-  return finding.verdict === "PASS" ? finding : { ...finding, output: excerpt(output) };
+  const shown = excerpt(output);
+  if (finding.verdict !== "PASS") return { ...finding, output: shown };
+  return shown ? { ...finding, output: shown.split("\n").slice(-LAST_PASSING_LINES).join("\n") } : finding;
 }
