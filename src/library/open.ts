@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { loadSettings } from "../config/index.ts";
 import { openSqliteStore } from "../store/sqlite/store.ts";
+import { createCronjob } from "../tools/cronjob.ts";
 import { createDelegateTask } from "../tools/delegate-task.ts";
 import { createExecuteCode } from "../tools/execute-code.ts";
 import { patch } from "../tools/patch.ts";
@@ -41,6 +42,7 @@ export async function prepare(options: OpenOptions): Promise<Setup> {
     ...[terminal, processTool, readFile, writeFile, patch, searchFiles, delegateTask],
     createExecuteCode({ timeoutSeconds: timeout, maxToolCalls: max_tool_calls }),
     ...outwardTools(settings, { onClarify }),
+    createCronjob(async (call, context) => (await import("./cron/tool-actions.ts")).actOnJobs(settings, call, context)),
   ];
   const setup: Setup = {
     settings,
