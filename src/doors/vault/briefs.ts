@@ -1,0 +1,73 @@
+import type { Stats } from "node:fs";
+import { homedir } from "node:os";
+import { join, relative, resolve } from "node:path";
+import { parseBrief } from "../../brief/index.ts";
+import { readTextFile } from "../../config/index.ts";
+import { messageOf } from "../../core/errors.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { resolveLinks } from "../../host/paths.ts";
+import { parseDue } from "./due.ts";
+
+/** What one file in tasks/ asks for. */
+export interface VaultBrief {
+  readonly name: string;
+  readonly modified: number;
+  readonly text: string;
+  readonly digest: string;
+  readonly title: string;
+  /** Relative to the vault. */
+  readonly report: string;
+  readonly after: readonly string[];
+  readonly repo?: string | undefined;
+  readonly branch?: string | undefined;
+  readonly due?: number;
+  /** Why it cannot be run. */
+  readonly fault?: string;
+}
+
+const EXTENSION = /\.(?:md|markdown)$/i;
+const NOT_A_BRIEF = /^[.~#]|\.sync-conflict-|conflicted copy|[([]conflict\b|_conflict-\d|\.(?:tmp|part)\.md$/i;
+
+export const nameOf = (file: string): string => file.normalize().replace(EXTENSION, "");
+export const isBriefFile = (file: string): boolean => EXTENSION.test(file) && !NOT_A_BRIEF.test(file);
+export const defaultReport = (name: string): string => `reports/${name}-report.md`;
+
+/** A path from a brief, with its links resolved. */
+export const locate = (dir: string, path: string): string =>
+  resolveLinks(resolve(dir, path.replace(/^~(?=\/|$)/, homedir())));
+
+/** Where a report really goes, relative to the vault. Throws for a place where none may go. */
+export function reportPlace(dir: string, path: string): string {
+  const place = relative(dir, locate(dir, path.replaceAll("\\", "/")));
+  if (place && !/^(?:tasks|claims|work)\/|(?:^|\/)\./i.test(place)) return place;
+  throw new Error(`The report path ${path} leads out of the vault or into a reserved folder. Name one in reports/.`);
+}
+
+const namesIn = (list: string) =>
+  list
+    .split(/[,\n]|\]\]\s+\[\[/)
+    .map((item) => nameOf(item.replace(/^[\s["'`]*(?:- )?(?:tasks\/)?|[\s\]"'`]+$/g, "")))
+    .filter((name) => !/^(?:none|n\/a|-)?$/i.test(name));
+
+/** Ticking a box or saving with other line ends is no edit. */
+const digestOf = (text: string) =>
+  process
+    .getBuiltinModule("node:crypto")
+    .hash("sha256", text.replace(/\[x\]/gi, "[ ]").replace(/\s+/g, " ").trim(), "base64url");
+
+export async function readBrief(dir: string, file: string, stats: Stats, timezone?: string): Promise<VaultBrief> {
+  const name = nameOf(file);
+  const modified = stats.mtimeMs;
+  let brief: VaultBrief = { name, modified, text: "", digest: "", title: name, report: defaultReport(name), after: [] };
+  try {
+    if (!stats.isFile()) throw new Error("A brief must be a plain file, not a link. Copy it into tasks/.");
+    const text = readTextFile(join(dir, "tasks", file), { what: "brief", maxBytes: LIMITS.briefBytes });
+    brief = { ...brief, text, digest: digestOf(text) };
+    const { title, fields } = await parseBrief({ goal: text });
+    brief = { ...brief, title, repo: fields.repo, branch: fields.branch, after: namesIn(fields.after ?? "") };
+    if (fields.report) brief = { ...brief, report: reportPlace(dir, fields.report) };
+    return fields.due ? { ...brief, due: parseDue(fields.due, { timezone, now: modified }) } : brief;
+  } catch (error) {
+    return { ...brief, fault: messageOf(error) };
+  }
+}

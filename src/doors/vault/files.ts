@@ -1,0 +1,34 @@
+import { link, mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { hasCode } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
+
+/** Only depute and the user write in these. */
+export const FOLDERS = ["tasks", "reports", "claims"] as const;
+
+export async function initVault(dir: string): Promise<void> {
+  await Promise.all(FOLDERS.map((name) => mkdir(join(dir, name), { recursive: true })));
+}
+
+async function place(path: string, text: string, move: typeof link): Promise<void> {
+  const draft = join(dirname(path), `.${newId()}.tmp`);
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await writeFile(draft, text, { flush: true });
+    await move(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+export const replaceFile = (path: string, text: string): Promise<void> => place(path, text, rename);
+
+/** The file appears whole, or `false` if the name is taken. A link is atomic on a network share too. */
+export const createFile = (path: string, text: string): Promise<boolean> =>
+  place(path, text, link).then(
+    () => true,
+    (error) => (hasCode(error, "EEXIST") ? false : Promise.reject(error)),
+  );
+
+/** `a.md`, `a-2.md`, `a-3.md`, … */
+export const numbered = (path: string, n: number): string => (n < 2 ? path : path.replace(/(\.\w+)?$/, `-${n}$1`));
