@@ -8,7 +8,7 @@ import { isWithin } from "../../host/policy.ts";
 import type { Depute } from "../../library/api.ts";
 import type { Job, Run } from "../../library/cron/types.ts";
 
-export const reportRoot = ({ settings }: Depute): string => resolve(settings.home, settings.config.vault.path ?? ".");
+export const reportRoot = ({ settings }: Depute): string => resolve(settings.config.vault.path ?? settings.home);
 
 /** The same for every attempt, so that a retry replaces its own file and no other. */
 export const fileNameOf = (run: Run, suffix = ""): string =>

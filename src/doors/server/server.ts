@@ -6,6 +6,7 @@ import { createMask } from "../../core/secrets.ts";
 import type { Depute } from "../../library/api.ts";
 import { startCallbacks } from "../bridge/callbacks.ts";
 import { startScheduler } from "../cron/index.ts";
+import { startVault } from "../vault/index.ts";
 import { type Address, isLoopback, urlOf } from "./address.ts";
 import { createApp } from "./app.ts";
 import type { Door } from "./door.ts";
@@ -17,6 +18,7 @@ import { listen } from "./ports.ts";
 const SERVICES: readonly ((door: Door, keys: Map<string, string>) => () => Promise<void>)[] = [
   startCallbacks,
   startScheduler,
+  startVault,
 ];
 
 /** These bound the arrival of a request and an idle connection, never a response. Proxies idle for 60 s. */
