@@ -44,7 +44,7 @@ describe("the command line", () => {
   ])("run %j is refused", (args, message) => expect(() => parsed("run", ...args)).toThrow(message));
 
   test.each(COMMANDS)("$name has an example of itself", async ({ name, load }) => {
-    expect((await load()).command.examples[0]).toContain(`depute ${name}`);
+    expect((await load()).command.examples.join("\n")).toContain(`depute ${name}`);
   });
 });
 

@@ -152,7 +152,7 @@ describe("chat", () => {
   test("a closing server says where the work is kept", async () => {
     const { chat, closing, world } = await start([hang]);
     const waiting = failing(chat.create(ask("Go")));
-    await until(() => world.turns.length > 0);
+    await until("the first request", () => world.turns.length > 0);
     closing.abort();
     const error = await waiting;
     expect(error.message).toContain(`/v1/runs/${error.headers.get("x-depute-task-id")}`);
@@ -191,7 +191,7 @@ test("a full queue gives 429, but not to a retry", async () => {
   const { send, world } = await start([hang], { engine: { max_running: 1 }, server: { max_pending: 1 } });
   const submit = async (key) => (await send("/runs", { input: "Go" }, { "idempotency-key": key })).status;
   await submit("a");
-  await until(() => world.turns.length > 0);
+  await until("the first request", () => world.turns.length > 0);
   expect([await submit("b"), await submit("c"), await submit("b")]).toEqual([202, 429, 202]);
 });
 

@@ -7,7 +7,7 @@ import { launchServer, sandboxOf, settingsOf, statusOf, whereIs } from "../gatew
 export const command = defineCommand({
   arguments: [],
   options: { cwd: { value: "DIR", help: "The folder that tasks work in (default: the running server's)" } },
-  examples: ["depute -p coder gateway restart"],
+  examples: ["depute gateway restart -p coder"],
   async run(_, options, { show }) {
     const settings = await settingsOf(options);
     const sandbox = sandboxOf(options);

@@ -5,7 +5,7 @@ import { settingsOf, statusOf } from "../gateway.ts";
 export const command = defineCommand({
   arguments: [],
   options: {},
-  examples: ["depute -p coder gateway stop"],
+  examples: ["depute gateway stop -p coder"],
   async run(_, options, { show }) {
     const settings = await settingsOf(options);
     const server = await stopServer(settings);

@@ -13,7 +13,7 @@ import { trapSignals } from "../signals.ts";
 export const command = defineCommand({
   arguments: [],
   options: { ...SERVER_OPTIONS, ...REPLACE },
-  examples: ["depute serve", "depute -p coder gateway run --replace --cwd ~/api"],
+  examples: ["depute serve", "depute -p coder gateway run --replace --cwd ~/api", "depute gateway run --replace"],
   async run(_, options, { open, show, hint }) {
     const settings = await settingsOf(options);
     const { home, config } = settings;
