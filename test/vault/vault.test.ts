@@ -1,6 +1,6 @@
-import { utimesSync } from "node:fs";
+import { readdirSync, utimesSync } from "node:fs";
 import { expect, test } from "vitest";
-import { createWorld, hang, say, until } from "../support/world.ts";
+import { call, createWorld, hang, say, until } from "../support/world.ts";
 
 async function vaultWith(briefs, reply = say("done")) {
   const world = await createWorld({ agents: { "": [reply] } });
@@ -38,4 +38,46 @@ test("worker report exists but orchestrator ignores it: an empty home reads the 
   expect(await states({ env })).toEqual({ a: "passed", b: "passed", cycle: "failed", escape: "failed" });
   expect(world.turns).toHaveLength(2);
   expect(world.read(`${dir}/reports/b-report.md`)).toContain("RESULT: passed");
+});
+
+test("a replaced worker writes no report", async () => {
+  let answer = () => {};
+  const reply = () => new Promise((resolve) => (answer = () => resolve(say("late"))));
+  const { world, dir, run } = await vaultWith({ a: "Work" }, reply);
+  const worker = run();
+  await until("a request", () => world.turns.length === 1);
+  const claim = { ...JSON.parse(world.read(`${dir}/claims/a.1.json`)), owner: "elsewhere", renewed: Date.now() };
+  world.write(`${dir}/claims/a.2.json`, JSON.stringify(claim));
+  answer();
+  expect((await worker.done).stderr).toContain("taken a over");
+  expect(world.exists(`${dir}/reports/a-report.md`)).toBe(false);
+});
+
+test("an edited brief runs again and keeps its old report, but a resaved one does not", async () => {
+  const { world, dir, run } = await vaultWith({ a: "Work\n" });
+  for (const text of ["Work\n", "\ufeffWork\r\n", "Other work\n"]) {
+    utimesSync(world.write(`${dir}/tasks/a.md`, text), 1, 1);
+    await run().done;
+  }
+  expect(world.turns).toHaveLength(2);
+  expect(readdirSync(`${dir}/reports`).sort()).toEqual(["a-report-2.md", "a-report.md"]);
+});
+
+test("a worker writes in its own folder and nowhere else in the vault", async () => {
+  const paths = ["out.md", "../../reports/x.md", "../../claims/a.9.json", "../../tasks/b.md"];
+  const reply = ({ step }) => (paths[step] ? call("write_file", { path: paths[step], content: "x" }) : say("done"));
+  const { world, dir, run } = await vaultWith({ a: "Work" }, reply);
+  await run().done;
+  expect(paths.filter((path) => world.exists(`${dir}/work/a/${path}`))).toEqual(["out.md"]);
+});
+
+test("briefs on one branch all run, and the checkout is never switched", async () => {
+  const { world, dir, states, run } = await vaultWith({});
+  const text = `---\nafter: []\n---\n# Task: Work\n\n**Repo:** ${world.dir}\n**Branch:** topic\n`;
+  for (const name of ["a", "b"]) utimesSync(world.write(`${dir}/tasks/${name}.md`, text), 1, 1);
+  utimesSync(world.write(`${dir}/tasks/c.md`, "---\nafter:\n  - a\n  - b.md\n---\nWork"), 1, 1);
+  utimesSync(world.write(`${dir}/tasks/d.md`, "---\nafter: [a, nobody]\n---\nWork"), 1, 1);
+  await run().done;
+  expect(await states()).toEqual({ a: "passed", b: "passed", c: "passed", d: "failed" });
+  expect(world.sh("git branch --show-current")).toBe("main\n");
 });
