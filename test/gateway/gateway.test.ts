@@ -47,7 +47,7 @@ const start = async (replies, config = {}) =>
 
 /** A reply that waits until it is let go. */
 function held(reply) {
-  let release;
+  let release = () => {};
   const gate = new Promise((resolve) => (release = resolve));
   return { reply: () => gate.then(() => reply), release };
 }
