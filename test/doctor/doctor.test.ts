@@ -111,3 +111,12 @@ test("jobs need a scheduler, and one that is on time", async () => {
   const { id } = await createJob(records, job, { now: Date.now() - 3_600_000 });
   expect((await examine(world))("scheduler")).toContain(`late: ${id}`);
 });
+
+test("names overdue briefs, and a vault that is missing", async () => {
+  const world = await createWorld({ config: { vault: { path: "~/vault" } } });
+  expect((await examine(world))("vault")).toMatch(/^problem.*vault init/);
+  world.write(`${world.user}/vault/tasks/early.md`, "# Task: Audit\n\n**Due:** 2099-01-01\n\nAudit it.\n");
+  expect((await examine(world))("vault")).toMatch(/^ok/);
+  world.write(`${world.user}/vault/tasks/late.md`, "# Task: Audit\n\n**Due:** 2020-01-01\n\nAudit it.\n");
+  expect((await examine(world))("vault")).toMatch(/^problem: Overdue, with no report: late\./);
+});

@@ -10,6 +10,7 @@ import { type CheckName, type Finding, type Hint, type Observation, ok, problem 
 import { checkModel } from "./model.ts";
 import { checkScheduler } from "./scheduler.ts";
 import { checkProfiles, checkServer } from "./server.ts";
+import { checkVault } from "./vault.ts";
 import { checkOrphans, checkStore, checkWorktrees } from "./work.ts";
 
 export type { Finding, Level } from "./finding.ts";
@@ -78,6 +79,10 @@ export async function diagnose(options: Pick<SettingsOptions, "env" | "profile">
     run("orphans", withLibrary(checkOrphans)),
     run("worktrees", withLibrary(checkWorktrees)),
     run("scheduler", withLibrary(checkScheduler)),
+    run(
+      "vault",
+      withSettings((loaded) => checkVault(loaded, hint)),
+    ),
   ]);
   // A failure to open is already among the findings.
   await (await opened?.catch(() => undefined))?.close();
