@@ -1,4 +1,5 @@
 import type { Task } from "../core/task.ts";
+import { plain } from "../core/text.ts";
 import type { TaskHandle } from "../library/api.ts";
 import type { Context, Options } from "./command.ts";
 import { EXIT, exitCodeOfTask } from "./exit-codes.ts";
@@ -16,6 +17,10 @@ interface Attendance {
   /** Whether Ctrl-C stops the tasks, or only the watching. */
   readonly ctrlC: "stop" | "leave";
   readonly quiet?: boolean;
+}
+
+async function partialWorkOf(handle: TaskHandle, { open }: Context): Promise<Task> {
+  return (await import("./partial.ts")).withPartialWork(await open(), await handle.status());
 }
 
 /** Shows progress until the tasks end or a signal comes, prints their results, and resolves with the exit code. */
@@ -38,11 +43,19 @@ export async function attend(
       note("Stopping. Press Ctrl-C again to leave at once.");
       [interruption, tasks] = [first, await each((handle) => handle.stop())];
     } else {
-      [interruption, tasks] = [first, await each((handle) => handle.status())];
+      [interruption, tasks] = [first, await each((handle) => partialWorkOf(handle, context))];
     }
     if (tasks.every((task) => task.exit_reason)) await progress?.caughtUp;
   } finally {
     progress?.end();
+  }
+
+  const [only] = tasks;
+  if (only && !only.exit_reason && !only.orphaned && !interruption) {
+    // Only a watcher's wait ends before its task does.
+    await context.show(only, () => only.task_id);
+    note(`The task goes on in the background. To follow it: ${context.hint(`wait ${shortId(only.task_id)}`)}`);
+    return EXIT.ok;
   }
 
   const answers = async () =>
@@ -50,6 +63,8 @@ export async function attend(
   await context.show(Array.isArray(target) ? tasks : tasks[0], answers);
   for (const task of tasks) {
     const id = shortId(task.task_id);
+    if (!task.exit_reason && task.files_changed.length > 0)
+      note(plain(`Changed so far: ${task.files_changed.join(", ")}`));
     if (task.exit_reason) noteEnding(task, context);
     else note(`Task ${id} has not ended. To go on: ${context.hint(`${ctrlC === "stop" ? "resume" : "wait"} ${id}`)}`);
   }

@@ -6,6 +6,18 @@ import { EXIT, exitCodeOfError } from "./exit-codes.ts";
 import { note, print, printJson } from "./output.ts";
 import { findCommand, parse, peek } from "./parse.ts";
 
+const STARTS_TASKS = [
+  "run",
+  "chat",
+  "respond",
+  "resume",
+  "dispatch",
+  "vault run",
+  "vault watch",
+  "cron run",
+  "cron tick",
+];
+
 /** Runs one command line, and resolves with its exit code. */
 export async function dispatch(argv: readonly string[]): Promise<number> {
   const { json, help, version, hook } = peek(argv);
@@ -31,6 +43,11 @@ export async function dispatch(argv: readonly string[]): Promise<number> {
     if (help) return print((await import("./help.ts")).helpOf(row, command));
 
     const { args, options } = parse(row.name, command, rest);
+    if (process.env.DEPUTE_SANDBOXED === "1" && STARTS_TASKS.includes(row.name) && !("dry-run" in options)) {
+      throw usageError(
+        "This is a depute sandbox, which has no model key or journal. Use the delegate_task tool instead.",
+      );
+    }
     const { profile } = options;
     const onNotice = (text: string) => note(plain(text));
     return await command.run(args, options, {

@@ -12,10 +12,21 @@ function tokenize(args: readonly string[], options: Options) {
   return parseArgs({ args: [...args], options: Object.fromEntries(entries), strict: false, tokens: true });
 }
 
+/** Hermes takes these before `chat`, or in place of it. */
+const CHAT_OPENERS: Options = {
+  resume: { short: "r", value: "ID", help: "" },
+  continue: { short: "c", help: "" },
+  ask: { short: "z", value: "TEXT", help: "" },
+};
+
 /** Splits the command's name from the rest, where global options may stand on either side of it. */
 export function findCommand(argv: readonly string[]): { row?: Row; word?: string; rest: readonly string[] } {
-  const words = tokenize(argv, GLOBAL_OPTIONS).tokens.filter((token) => token.kind === "positional");
+  const { tokens } = tokenize(argv, { ...GLOBAL_OPTIONS, ...CHAT_OPENERS, in: { value: "DIR", help: "" } });
+  const words = tokens.filter((token) => token.kind === "positional");
   const row = COMMANDS.find(({ name }) => name.split(" ").every((part, i) => words[i]?.value === part));
+  if (!row && tokens.some((token) => token.kind === "option" && Object.hasOwn(CHAT_OPENERS, token.name))) {
+    return { row: COMMANDS.find(({ name }) => name === "chat"), rest: argv };
+  }
   const taken = words.slice(0, row?.name.split(" ").length ?? 0).map((word) => word.index);
   return { row, word: words[0]?.value, rest: argv.filter((_, index) => !taken.includes(index)) };
 }

@@ -26,7 +26,7 @@ export const TASK_OPTIONS = {
 
 /** Where a session works. Its first task decides. */
 export const PLACE_OPTIONS = {
-  cwd: { value: "DIR", help: "The folder to work in (default: this one)" },
+  cwd: { alias: "in", value: "DIR", help: "The folder to work in (default: this one)" },
   writable: { value: "DIR", repeats: true, help: "A further folder that the agent may write to" },
 } as const satisfies Options;
 

@@ -1,10 +1,19 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { QUIET } from "../attend.ts";
 import { defineCommand } from "../command.ts";
-import { LAUNCH_OPTIONS, launch } from "../launch.ts";
+import { shortId } from "../format.ts";
+import { launch } from "../launch.ts";
+import { note } from "../output.ts";
 import { textOf } from "../stdin.ts";
-import { PLACE_OPTIONS, placeOf, TASK_OPTIONS, taskOptionsOf } from "../task-options.ts";
+import { placeOf, taskOptionsOf } from "../task-options.ts";
+import { RUN_OPTIONS, transportOf } from "../via/options.ts";
+
+const SENDERS = {
+  subprocess: () => import("../via/subprocess.ts"),
+  gateway: () => import("../via/gateway.ts"),
+  vault: () => import("../via/vault.ts"),
+  cron: () => import("../via/cron.ts"),
+};
 
 /** `plan.md` and `./my plan.md` are paths even when they are missing; `Update README.md` is a goal. */
 const BRIEF_PATH = /^(\S+|(\.{0,2}|~)\/.*)\.(md|markdown|txt)$/i;
@@ -17,26 +26,33 @@ async function briefOf(argument: string): Promise<{ goal: string } | { file: str
 
 export const command = defineCommand({
   arguments: ["GOAL|FILE|-"],
-  options: {
-    ...TASK_OPTIONS,
-    ...PLACE_OPTIONS,
-    ...LAUNCH_OPTIONS,
-    ...QUIET,
-    "dry-run": { help: "Show how each bullet would be checked, and start nothing" },
-  },
+  options: RUN_OPTIONS,
   examples: [
     `depute run "Fix the failing tests" --accept '\`npm test\` passes'`,
     "depute -w run brief.md --timeout 10m --budget-usd 2 --detach",
+    'depute run "Draft a commit message" --via auto --expect 30s --now',
     "cat brief.md | depute run - --json",
   ],
   async run([argument], options, context) {
-    const request = { ...taskOptionsOf(options), ...placeOf(options), ...(await briefOf(argument)) };
+    const via = transportOf(options);
+    const { worker } = options;
+    const after = options.after?.flatMap((ids) => ids.split(",")).map((id) => id.trim());
+    const request = { ...taskOptionsOf(options), ...placeOf(options), worker, after, ...(await briefOf(argument)) };
+    if (via && options.via === "auto" && !options.quiet) note(`Via ${via.transport}: ${via.reason}`);
     const depute = await context.open();
     if (options["dry-run"]) {
       const plan = await depute.plan(request);
       await context.show(plan, async () => (await import("../plan-view.ts")).planView(plan));
       return 0;
     }
+    for (const ahead of await Promise.all((after ?? []).map((id) => depute.task(id)))) {
+      if ((await ahead.status()).orphaned) {
+        note(
+          `Task ${shortId(ahead.id)} has no runner, and this one waits for it: ${context.hint(`resume ${shortId(ahead.id)}`)}`,
+        );
+      }
+    }
+    if (via) return (await SENDERS[via.transport]()).send(request, options, context);
     return launch((how) => depute.submit({ ...request, ...how }), options, context);
   },
 });

@@ -5,6 +5,7 @@ export const tasks: Group = {
   rows: [
     row("run", "Run a task, verify the result and correct it", () => import("../commands/run.ts")),
     row("chat", "Talk with an agent, or ask it one thing with -q", () => import("../commands/chat.ts")),
+    row("route", "Say which transport fits a task, and why", () => import("../commands/route.ts")),
     row("list", "List tasks, newest first", () => import("../commands/list.ts")),
     row("status", "Show one task", () => import("../commands/status.ts")),
     row("logs", "Print a task's transcript", () => import("../commands/logs.ts")),
