@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import { homedir } from "node:os";
-import { join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { parseBrief } from "../../brief/index.ts";
 import { readTextFile } from "../../config/index.ts";
 import { messageOf } from "../../core/errors.ts";
@@ -33,12 +33,20 @@ export const isBriefFile = (file: string): boolean => EXTENSION.test(file) && !N
 export const defaultReport = (name: string): string => `reports/${name}-report.md`;
 
 /** A path from a brief, with its links resolved. */
-export const locate = (dir: string, path: string): string =>
-  resolveLinks(resolve(dir, path.replace(/^~(?=\/|$)/, homedir())));
+export function locate(dir: string, path: string): string {
+  return resolveLinks(
+    resolve(
+      dir,
+      path.replace(/^~(?=\/|$)/, () => homedir()),
+    ),
+  );
+}
 
 /** Where a report really goes, relative to the vault. Throws for a place where none may go. */
 export function reportPlace(dir: string, path: string): string {
-  const place = relative(dir, locate(dir, path.replaceAll("\\", "/")));
+  // A link in the file's own place is never followed: to a new report, that name is simply taken.
+  const file = path.replaceAll("\\", "/");
+  const place = relative(dir, join(locate(dir, dirname(file)), basename(file)));
   if (place && !/^(?:tasks|claims|work)\/|(?:^|\/)\./i.test(place)) return place;
   throw new Error(`The report path ${path} leads out of the vault or into a reserved folder. Name one in reports/.`);
 }
@@ -61,7 +69,9 @@ export async function readBrief(dir: string, file: string, stats: Stats, timezon
   let brief: VaultBrief = { name, modified, text: "", digest: "", title: name, report: defaultReport(name), after: [] };
   try {
     if (!stats.isFile()) throw new Error("A brief must be a plain file, not a link. Copy it into tasks/.");
-    const text = readTextFile(join(dir, "tasks", file), { what: "brief", maxBytes: LIMITS.briefBytes });
+    // The limit sizes the read's buffer. A file that outgrows it meanwhile is read again before it settles.
+    const maxBytes = Math.min(stats.size + 1024, LIMITS.briefBytes);
+    const text = readTextFile(join(dir, "tasks", file), { what: "brief", maxBytes });
     brief = { ...brief, text, digest: digestOf(text) };
     const { title, fields } = await parseBrief({ goal: text });
     brief = { ...brief, title, repo: fields.repo, branch: fields.branch, after: namesIn(fields.after ?? "") };

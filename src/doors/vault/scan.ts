@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { DeputeError } from "../../core/errors.ts";
@@ -33,7 +33,7 @@ const firstLine = (text: string) => /.*/.exec(text)?.[0];
 /** With no claim, a report in the brief's place ends it, unless it is another brief's. */
 function unclaimed(dir: string, brief: VaultBrief): Entry {
   const path = join(dir, brief.report);
-  if (!existsSync(path) || !statSync(path).isFile()) return { brief, state: "pending" };
+  if (!existsSync(path) || !lstatSync(path).isFile()) return { brief, state: "pending" };
   const text = readFileSync(path, "utf8");
   const result = resultOfReport(text);
   const heading = firstLine(renderFailureReport({ briefName: brief.name, cause: "" }));
