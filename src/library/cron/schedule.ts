@@ -1,5 +1,6 @@
 import { Cron } from "croner";
 import { DeputeError, messageOf } from "../../core/errors.ts";
+import { millisecondsOf } from "../duration.ts";
 import { DAY, hostZone, localTime, offsetAt, requireZone, timeOf, timesOf, wallTime } from "./zone.ts";
 
 /** Times are epoch milliseconds. */
@@ -14,15 +15,6 @@ const HOUR = 3_600_000;
 const LONGEST = 3660 * DAY;
 const FORMS = 'Use five cron fields ("0 9 * * 1,4"), "every 30m", "in 2h" or a time such as 2030-03-04T09:00.';
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)[t ](\d\d?:\d\d)(:\d\d(?:\.\d+)?)? ?(z|utc|[+-]\d\d(?::?\d\d)?)?$/;
-const DURATION_PART = /(\d+(?:\.\d+)?) ?([a-z]+) ?/gy;
-
-const UNITS: readonly (readonly [RegExp, ms: number])[] = [
-  [/^(s|secs?|seconds?)$/, 1000],
-  [/^(m|mins?|minutes?)$/, 60_000],
-  [/^(h|hrs?|hours?)$/, HOUR],
-  [/^(d|days?)$/, DAY],
-  [/^(w|weeks?)$/, 7 * DAY],
-];
 
 const NICKNAMES = new Map([
   ["@hourly", "0 * * * *"],
@@ -69,10 +61,8 @@ function timingOf(words: string, zone: string, now: number): Timing {
 }
 
 function durationOf(text: string): number {
-  const parts = [...text.matchAll(DURATION_PART)];
-  const unitOf = (name = "") => UNITS.find(([names]) => names.test(name))?.[1] ?? Number.NaN;
-  const ms = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * unitOf(unit), 0);
-  if (Number.isNaN(ms) || parts.map(([part]) => part).join("") !== text) throw new Error(FORMS);
+  const ms = millisecondsOf(text);
+  if (Number.isNaN(ms)) throw new Error(FORMS);
   if (ms < 1000 || ms > LONGEST) throw new Error("A duration must lie between one second and ten years.");
   return Math.round(ms);
 }
