@@ -69,9 +69,7 @@ export async function readBrief(dir: string, file: string, stats: Stats, timezon
   let brief: VaultBrief = { name, modified, text: "", digest: "", title: name, report: defaultReport(name), after: [] };
   try {
     if (!stats.isFile()) throw new Error("A brief must be a plain file, not a link. Copy it into tasks/.");
-    // The limit sizes the read's buffer. A file that outgrows it meanwhile is read again before it settles.
-    const maxBytes = Math.min(stats.size + 1024, LIMITS.briefBytes);
-    const text = readTextFile(join(dir, "tasks", file), { what: "brief", maxBytes });
+    const text = readTextFile(join(dir, "tasks", file), { what: "brief", maxBytes: LIMITS.briefBytes });
     brief = { ...brief, text, digest: digestOf(text) };
     const { title, fields } = await parseBrief({ goal: text });
     brief = { ...brief, title, repo: fields.repo, branch: fields.branch, after: namesIn(fields.after ?? "") };
