@@ -1,18 +1,14 @@
-import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { requireToolsets } from "../../config/index.ts";
 import { createJob } from "../../library/cron/jobs.ts";
 import { goalOf } from "../../library/specs.ts";
+import { isBriefPath } from "../brief-path.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { jobView, warnIfNoScheduler } from "../cron-view.ts";
 import { textOf } from "../stdin.ts";
 import { PLACE_OPTIONS, placeOf, TASK_OPTIONS, taskOptionsOf } from "../task-options.ts";
 
 const { image: _image, schema: _schema, ...RUN_OPTIONS } = TASK_OPTIONS;
-
-/** A mistyped path must not become the prompt of a job that nobody watches. */
-const isBrief = (argument: string) =>
-  existsSync(argument) ? !statSync(argument).isDirectory() : /^(\S+|[.~]*\/.*)\.(md|markdown|txt)$/i.test(argument);
 
 export const command = defineCommand({
   arguments: ["SCHEDULE", "[PROMPT|FILE|-]"],
@@ -38,7 +34,7 @@ export const command = defineCommand({
     if (source === undefined || others.length > 0) {
       throw usageError("Say once what the job does: with a prompt or a brief after the schedule, or with --prompt.");
     }
-    const file = brief !== undefined || (argument && isBrief(argument)) ? resolve(source) : undefined;
+    const file = brief !== undefined || (argument && isBriefPath(argument)) ? resolve(source) : undefined;
     const goal = file ? goalOf(undefined, file) : await textOf(source);
     const { door: _, ...task } = { ...taskOptionsOf(options), ...placeOf(options), cwd: resolve(options.cwd ?? ".") };
 

@@ -1,5 +1,5 @@
-import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { isBriefPath } from "../brief-path.ts";
 import { defineCommand } from "../command.ts";
 import { shortId } from "../format.ts";
 import { launch } from "../launch.ts";
@@ -15,13 +15,9 @@ const SENDERS = {
   cron: () => import("../via/cron.ts"),
 };
 
-/** `plan.md` and `./my plan.md` are paths even when they are missing; `Update README.md` is a goal. */
-const BRIEF_PATH = /^(\S+|(\.{0,2}|~)\/.*)\.(md|markdown|txt)$/i;
-
 async function briefOf(argument: string): Promise<{ goal: string } | { file: string }> {
   if (argument === "-") return { goal: await textOf(argument) };
-  const isFile = existsSync(argument) && !statSync(argument).isDirectory();
-  return isFile || BRIEF_PATH.test(argument) ? { file: resolve(argument) } : { goal: argument };
+  return isBriefPath(argument) ? { file: resolve(argument) } : { goal: argument };
 }
 
 export const command = defineCommand({
