@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { requireToolsets } from "../../config/index.ts";
 import { createJob } from "../../library/cron/jobs.ts";
 import { goalOf } from "../../library/specs.ts";
 import { isBriefPath } from "../brief-path.ts";
@@ -41,11 +40,9 @@ export const command = defineCommand({
     const depute = await open();
     const { records, settings } = depute;
     // A bad brief or folder is refused now, and not at the first run.
-    const { title, checks } = await depute.plan({ ...task, goal });
-    if (task.toolsets) requireToolsets(task.toolsets);
+    const { title, checks } = await depute.plan({ ...task, goal: depute.mask(goal) });
     const hide = file && checks.some(({ hidden }) => hidden) ? [file] : undefined;
-    const naming = { name: name ?? title, goal: depute.mask(goal), context: task.context && depute.mask(task.context) };
-    const request = { ...task, ...naming, schedule, timezone: tz, deliver, repeat, hide };
+    const request = { ...task, goal, name: name ?? title, schedule, timezone: tz, deliver, repeat, hide };
     const job = await createJob(records, request, { settings });
     await show(job, () => jobView(job, 3));
     await warnIfNoScheduler(records);

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Settings } from "../../config/index.ts";
+import { requireToolsets, type Settings } from "../../config/index.ts";
 import { DeputeError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Records } from "../../core/records.ts";
@@ -49,18 +49,20 @@ export async function createJob(
   if (repeat !== undefined && !(Number.isInteger(repeat) && repeat > 0)) {
     throw invalid("`repeat` is a whole number of runs, 1 or more. Leave it out for a job that never ends.");
   }
+  if (options.toolsets) requireToolsets(options.toolsets);
   destinationOf(deliver, settings);
   const timezone = zone ?? settings?.config.timezone;
   const schedule = parseSchedule(text, { timezone, now });
   const first = nextSlot(schedule, now);
   if (first === null) throw invalid(`${JSON.stringify(text)} never fires. Give a time that is still to come.`);
 
-  const prompt = createMask(settings?.secrets ?? [])(goal);
+  const mask = createMask(settings?.secrets ?? []);
+  const prompt = mask(goal);
   const id = newId().slice(0, 12);
   const job: Job = {
     job_id: id,
     id,
-    name: oneLine(name?.trim() || prompt, name ? 100 : 50),
+    name: oneLine(mask(name?.trim() || goal), name ? 100 : 50),
     prompt,
     schedule,
     timezone: schedule.timezone,
@@ -75,7 +77,7 @@ export async function createJob(
     failure_streak: 0,
     deliver,
     workdir: resolve(cwd),
-    options,
+    options: options.context ? { ...options, context: mask(options.context) } : options,
     active_run_id: null,
     run_count: 0,
     created_at: iso(now),
