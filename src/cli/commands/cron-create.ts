@@ -42,7 +42,8 @@ export const command = defineCommand({
     // A bad brief or folder is refused now, and not at the first run.
     const { title, checks } = await depute.plan({ ...task, goal: depute.mask(goal) });
     const hide = file && checks.some(({ hidden }) => hidden) ? [file] : undefined;
-    const request = { ...task, goal, name: name ?? title, schedule, timezone: tz, deliver, repeat, hide };
+    const naming = { name: name ?? title, goal: depute.mask(goal), context: task.context && depute.mask(task.context) };
+    const request = { ...task, ...naming, schedule, timezone: tz, deliver, repeat, hide };
     const job = await createJob(records, request, { settings });
     await show(job, () => jobView(job, 3));
     await warnIfNoScheduler(records);
