@@ -1,4 +1,5 @@
 import type { Requirement } from "../core/brief.ts";
+import { remembered } from "../core/remembered.ts";
 
 /**
  * What a heading or label introduces. `validation` and `output` count only in a brief with no acceptance section;
@@ -49,8 +50,12 @@ function kindOfWords(words: string): SectionKind | undefined {
 }
 
 /** The kind that a heading, label or key names, whatever its decoration; `undefined` for any other text. */
-export function kindOfName(name: string): SectionKind | undefined {
-  if (name.length < 2 || name.length > LONGEST_NAME) return undefined;
+export const kindOfName = (name: string): SectionKind | undefined =>
+  name.length < 2 || name.length > LONGEST_NAME ? undefined : kindOfShortName(name);
+
+const kindOfShortName = remembered(classify);
+
+function classify(name: string): SectionKind | undefined {
   const parts = name
     .replace(/<[^<>]*>|:[a-z_]+:/g, " ")
     .split(/[([（:：—–/&,]| -+ | and /i)

@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { DeputeError } from "../core/errors.ts";
+import { remembered } from "../core/remembered.ts";
 import type { Grants, Policy, Workspace } from "../core/workspace.ts";
 import { allowListed, cacheVariables, type Env, pick, UNATTENDED } from "./environment.ts";
 import { resolveLinks } from "./paths.ts";
@@ -148,15 +149,6 @@ export async function discardScratch(workspace: Workspace): Promise<void> {
   const temp = tempFolder(workspace);
   // A folder that a command left read-only is no reason to fail its task.
   if (existsSync(temp)) await rm(temp, { recursive: true, force: true }).catch(() => {});
-}
-
-function remembered<Value>(compute: (key: string) => Value): (key: string) => Value {
-  const known = new Map<string, Value>();
-  return (key) => {
-    const value = known.get(key) ?? compute(key);
-    known.set(key, value);
-    return value;
-  };
 }
 
 const realHome = remembered((home) => resolveLinks(resolve(home)));

@@ -42,6 +42,18 @@ interface Subject {
   readonly workspace: Workspace;
 }
 
+/** Whoever may read no file through the agent must not learn of the host's files through a bullet either. */
+const confined = (workspace: Workspace): Workspace => ({
+  ...workspace,
+  policy: {
+    ...workspace.policy,
+    sandbox: true,
+    writable: [workspace.cwd],
+    readOnly: [],
+    hidden: ["/", ...workspace.policy.hidden],
+  },
+});
+
 export async function verifyTask(
   setup: Setup,
   store: Store,
@@ -53,7 +65,7 @@ export async function verifyTask(
   const canRunCommands = !spec.checksRunNothing;
   return verifyWork({
     requirements: spec.brief.requirements,
-    workspace,
+    workspace: canRunCommands || spec.tools.includes("read_file") ? workspace : confined(workspace),
     baseline: baseline?.snapshot,
     isOwnChange: ownChangeFilter(state, workspace),
     startCommit: baseline?.commit,

@@ -169,3 +169,10 @@ test("children inherit a program's own tools", async () => {
   await (await (await world.open({ tools: [stock] })).submit({ goal: "PARENT" })).result();
   expect(resultsOf(world, "CHILD")).toBe(7);
 });
+
+test("a caller that may read no files learns of none through its bullets", async () => {
+  const world = await createWorld({ files: { "inside.txt": "x", "../outside.txt": "x" } });
+  const acceptance = ["`inside.txt` contains `x`", `\`${world.root}/outside.txt\` contains \`x\``];
+  const { report } = await world.run("Look", { acceptance, toolsets: [], untrusted: true });
+  expect(report.claims.slice(0, 2).map(({ verdict }) => verdict)).toEqual(["PASS", "UNSURE"]);
+});

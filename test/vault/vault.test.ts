@@ -1,4 +1,5 @@
-import { readdirSync, utimesSync } from "node:fs";
+import { closeSync, openSync, readdirSync, utimesSync, writeSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { call, createWorld, hang, say, until } from "../support/world.ts";
 
@@ -80,4 +81,20 @@ test("briefs on one branch all run, and the checkout is never switched", async (
   await run().done;
   expect(await states()).toEqual({ a: "passed", b: "passed", c: "passed", d: "failed" });
   expect(world.sh("git branch --show-current")).toBe("main\n");
+});
+
+test.runIf(process.platform === "linux")("a brief that its writer still has open is not run in part", async () => {
+  const { world, dir, run } = await vaultWith({ other: "Work" });
+  const file = openSync(`${dir}/tasks/slow.md`, "w");
+  writeSync(file, "The first half");
+  const worker = run();
+  await until("the other brief", () => world.exists(`${dir}/reports/other-report.md`));
+  await sleep(1500);
+  writeSync(file, " and the second");
+  closeSync(file);
+  await worker.done;
+  expect(world.turns.map(({ told }) => /first half.*/.exec(told)?.[0])).toEqual([
+    undefined,
+    "first half and the second",
+  ]);
 });

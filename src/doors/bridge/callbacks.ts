@@ -4,7 +4,7 @@ import type { Door } from "../server/door.ts";
 import { allowedCallbackUrl } from "./callback-url.ts";
 import { costSnapshots, firstCharacters, statusName } from "./shapes.ts";
 
-const POLL_MS = 250;
+const POLL_MS = 500;
 const MAX_IN_FLIGHT = 16;
 const SEND_SECONDS = 10;
 /** A sender that has been silent for this long has died, and another may try. */

@@ -11,6 +11,7 @@ import { parseDue } from "./due.ts";
 /** What one file in tasks/ asks for. */
 export interface VaultBrief {
   readonly name: string;
+  readonly path: string;
   readonly modified: number;
   readonly text: string;
   readonly digest: string;
@@ -43,10 +44,10 @@ export function locate(dir: string, path: string): string {
 }
 
 /** Where a report really goes, relative to the vault. Throws for a place where none may go. */
-export function reportPlace(dir: string, path: string): string {
+export function reportPlace(dir: string, path: string, folderOf = (name: string) => locate(dir, name)): string {
   // A link in the file's own place is never followed: to a new report, that name is simply taken.
   const file = path.replaceAll("\\", "/");
-  const place = relative(dir, join(locate(dir, dirname(file)), basename(file)));
+  const place = relative(dir, join(folderOf(dirname(file)), basename(file)));
   if (place && !/^(?:tasks|claims|work)\/|(?:^|\/)\./i.test(place)) return place;
   throw new Error(`The report path ${path} leads out of the vault or into a reserved folder. Name one in reports/.`);
 }
@@ -63,19 +64,37 @@ const digestOf = (text: string) =>
     .getBuiltinModule("node:crypto")
     .hash("sha256", text.replace(/\[x\]/gi, "[ ]").replace(/\s+/g, " ").trim(), "base64url");
 
-export async function readBrief(dir: string, file: string, stats: Stats, timezone?: string): Promise<VaultBrief> {
+interface Reading {
+  readonly dir: string;
+  readonly timezone?: string;
+  /** `locate`, which one scan need do only once for each folder. */
+  folderOf(name: string): string;
+}
+
+export async function readBrief(file: string, stats: Stats, { dir, timezone, folderOf }: Reading): Promise<VaultBrief> {
   const name = nameOf(file);
   const modified = stats.mtimeMs;
-  let brief: VaultBrief = { name, modified, text: "", digest: "", title: name, report: defaultReport(name), after: [] };
+  const path = `${dir}/tasks/${file}`;
+  const brief: VaultBrief = {
+    name,
+    path,
+    modified,
+    text: "",
+    digest: "",
+    title: name,
+    report: defaultReport(name),
+    after: [],
+  };
+  const learn = (facts: Partial<VaultBrief>) => Object.assign(brief, facts);
   try {
     if (!stats.isFile()) throw new Error("A brief must be a plain file, not a link. Copy it into tasks/.");
-    const text = readTextFile(join(dir, "tasks", file), { what: "brief", maxBytes: LIMITS.briefBytes });
-    brief = { ...brief, text, digest: digestOf(text) };
+    const text = readTextFile(path, { what: "brief", maxBytes: LIMITS.briefBytes });
+    learn({ text, digest: digestOf(text) });
     const { title, fields } = await parseBrief({ goal: text });
-    brief = { ...brief, title, repo: fields.repo, branch: fields.branch, after: namesIn(fields.after ?? "") };
-    if (fields.report) brief = { ...brief, report: reportPlace(dir, fields.report) };
-    return fields.due ? { ...brief, due: parseDue(fields.due, { timezone, now: modified }) } : brief;
+    learn({ title, repo: fields.repo, branch: fields.branch, after: namesIn(fields.after ?? "") });
+    if (fields.report) learn({ report: reportPlace(dir, fields.report, folderOf) });
+    return fields.due ? learn({ due: parseDue(fields.due, { timezone, now: modified }) }) : brief;
   } catch (error) {
-    return { ...brief, fault: messageOf(error) };
+    return learn({ fault: messageOf(error) });
   }
 }

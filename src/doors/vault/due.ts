@@ -1,5 +1,7 @@
 import { DeputeError } from "../../core/errors.ts";
+import { remembered } from "../../core/remembered.ts";
 import { oneLine } from "../../core/text.ts";
+import { hostZone, wallTime } from "../../library/cron/zone.ts";
 
 const [MINUTE, DAY] = [60_000, 86_400_000];
 const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
@@ -42,18 +44,18 @@ const REGIONS: Readonly<Record<string, string>> = {
 
 type Fields = Readonly<Record<string, string | undefined>>;
 
-const clocks = new Map<string | undefined, Intl.DateTimeFormat>();
-
 function offsetIn(text: string): number | undefined {
   const [, sign, hours, minutes = 0] = OFFSET.exec(text) ?? [];
   return sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * MINUTE : undefined;
 }
 
-function offsetAt(instant: number, timeZone: string | undefined): number {
-  const clock = clocks.get(timeZone) ?? new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
-  clocks.set(timeZone, clock);
-  return offsetIn(clock.format(instant).replace(/.* /, "")) ?? 0;
-}
+const thisHost = remembered(hostZone);
+const offsetOf = remembered((key) => {
+  const [instant, zone = ""] = key.split(" ");
+  return wallTime(zone || thisHost(""), Number(instant)) - Number(instant);
+});
+
+const offsetAt = (instant: number, timeZone = ""): number => offsetOf(`${instant} ${timeZone}`);
 
 /** Days and clock times are held as if they were UTC, until the zone is applied. */
 function calendarDay({ year, month = "", day, first, second }: Fields, today: () => number): number {

@@ -78,6 +78,7 @@ export function renderVaultReport({ briefName, brief, task, diff, deviations = [
   ];
   return [
     ...heading(briefName, hasPassed(task)),
+    ...(report?.confidence === "PARTIAL" ? ["No check failed, but not every bullet could be confirmed."] : []),
     `TASK: ${task.task_id}`,
     facts.filter(Boolean).join("\n"),
     ...section("Files changed", task.files_changed, "None."),

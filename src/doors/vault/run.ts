@@ -1,13 +1,14 @@
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
+import { isBeingWritten } from "../../host/open-files.ts";
 import { updateClaim } from "./claims.ts";
 import { initVault } from "./files.ts";
 import { deadEnd, laneOf } from "./order.ts";
 import { type BriefStatus, type Entry, hasEnded, Scanner, statusOf } from "./scan.ts";
 import { claimBrief, type Desk, publish, workBrief } from "./work.ts";
 
-/** A brief is run once its file has been still for this long. One that looks wrong gets longer to be finished. */
-const SETTLE_MS = { watched: 150, found: 1000, faulty: 2000 };
+/** A brief is run once its file has been still for this long. One that looks wrong, or is still open, gets longer. */
+const SETTLE_MS = { watched: 150, found: 1000, faulty: 2000, open: 60_000 };
 const RESCAN_MS = { watching: 15_000, running: 500 };
 const MOST_AT_ONCE = 16;
 
@@ -37,7 +38,9 @@ export async function runVault(given: Desk, { watch = false } = {}): Promise<Bri
   function timeToSettle({ brief }: Entry, isFaulty: boolean): number {
     const since = firstSeen.get(brief) ?? Math.min(brief.modified, Date.now());
     firstSeen.set(brief, since);
-    return since + SETTLE_MS[isFaulty ? "faulty" : watch ? "watched" : "found"] - Date.now();
+    const stillFor = Date.now() - since;
+    const left = SETTLE_MS[isFaulty ? "faulty" : watch ? "watched" : "found"] - stillFor;
+    return left <= 0 && stillFor < SETTLE_MS.open && isBeingWritten(brief.path) ? SETTLE_MS.watched : left;
   }
 
   async function start(entry: Entry, fault: string | undefined): Promise<void> {

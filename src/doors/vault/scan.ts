@@ -2,8 +2,9 @@ import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { DeputeError } from "../../core/errors.ts";
+import { remembered } from "../../core/remembered.ts";
 import { resolveLinks } from "../../host/paths.ts";
-import { isBriefFile, readBrief, type VaultBrief } from "./briefs.ts";
+import { isBriefFile, locate, readBrief, type VaultBrief } from "./briefs.ts";
 import { type Claim, claimNumbers, isLive, readClaim } from "./claims.ts";
 import { renderFailureReport, resultOfReport } from "./report.ts";
 
@@ -68,6 +69,7 @@ export class Scanner {
   async scan(): Promise<Entry[]> {
     const { dir } = this;
     const numbers = claimNumbers(dir);
+    const reading = { dir, timezone: this.#timezone, folderOf: remembered((name) => locate(dir, name)) };
     const found = new Map<string, { stamp: string; entry: Entry }>();
     for (const file of readdirSync(join(dir, "tasks")).filter(isBriefFile).sort()) {
       if (found.size % 200 === 199) await breathe();
@@ -75,7 +77,7 @@ export class Scanner {
       if (!stats?.size || stats.isDirectory()) continue;
       const stamp = `${stats.ctimeMs} ${stats.size}`;
       const known = this.#known.get(file);
-      const brief = known?.stamp === stamp ? known.entry.brief : await readBrief(dir, file, stats, this.#timezone);
+      const brief = known?.stamp === stamp ? known.entry.brief : await readBrief(file, stats, reading);
       const number = numbers.get(brief.name);
       const last = known?.entry.claim;
       const isFinal = last?.number === number && last?.result && !last.unpublished;

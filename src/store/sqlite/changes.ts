@@ -3,6 +3,8 @@ import type { Database } from "./database.ts";
 
 /** Reading `data_version` costs microseconds, and a stop from another process should land at once. */
 const POLL_MS = 30;
+/** With no change for a while, it looks less often: still within 100 ms, and at under 1% of a core. */
+const QUIET = { afterMs: 2000, pollMs: 80 };
 
 /** Tells watchers of committed changes: this process's as they happen, and other processes' by polling. */
 export class Changes {
@@ -13,6 +15,7 @@ export class Changes {
   #version?: number;
   #lastEvent = 0;
   #behind = false;
+  #toldAt = performance.now();
 
   constructor(db: Database) {
     this.#db = db;
@@ -32,7 +35,7 @@ export class Changes {
     if (this.#listeners.size === 0) {
       this.#version = undefined;
       this.#poll();
-      this.#timer = setInterval(() => this.#poll(), POLL_MS).unref();
+      this.#pollEvery(POLL_MS);
     }
     this.#listeners.add(listener);
     return () => {
@@ -43,6 +46,15 @@ export class Changes {
 
   close(): void {
     clearInterval(this.#timer);
+  }
+
+  #pollEvery(ms: number): void {
+    clearInterval(this.#timer);
+    this.#timer = setInterval(() => {
+      this.#poll();
+      const wanted = this.#toldAt + QUIET.afterMs < performance.now() ? QUIET.pollMs : POLL_MS;
+      if (wanted !== ms && this.#listeners.size > 0) this.#pollEvery(wanted);
+    }, ms).unref();
   }
 
   #poll(): void {
@@ -71,6 +83,7 @@ export class Changes {
   }
 
   #tell(changes: readonly Change[]): void {
+    if (changes.length > 0) this.#toldAt = performance.now();
     for (const change of changes) for (const listener of this.#listeners) listener(change);
   }
 }

@@ -1,0 +1,13 @@
+const MOST_REMEMBERED = 2000;
+
+/** Memoises a pure function of one text. It forgets everything when full, so a long-lived process does not grow. */
+export function remembered<Value>(compute: (key: string) => Value): (key: string) => Value {
+  const known = new Map<string, Value>();
+  return (key) => {
+    if (known.has(key)) return known.get(key) as Value;
+    if (known.size >= MOST_REMEMBERED) known.clear();
+    const value = compute(key);
+    known.set(key, value);
+    return value;
+  };
+}
