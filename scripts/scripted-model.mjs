@@ -18,6 +18,7 @@ export async function startScriptedModel(respond) {
   let callCount = 0;
   let replyCount = 0;
   const server = createServer(async (request, response) => {
+    if (request.url === "/v1/models") return listModels(response);
     const body = await json(request).catch(() => undefined);
     if (!body?.messages) return response.writeHead(404).end();
     const from = (...roles) => body.messages.filter((message) => roles.includes(message.role));
@@ -55,6 +56,11 @@ export async function startScriptedModel(respond) {
       server.closeAllConnections();
     },
   };
+}
+
+function listModels(response) {
+  response.writeHead(200, { "content-type": "application/json" });
+  response.end(JSON.stringify({ object: "list", data: [{ id: "scripted", object: "model" }] }));
 }
 
 function send(response, { id, model, text = null, calls, finish, usage }) {
