@@ -113,7 +113,7 @@ export class Intake {
     const ahead = this.#entering++;
     try {
       const limit = depute.settings.config.server.max_pending;
-      if (ahead + (await depute.backlog()) < limit) return await start();
+      if (limit === 0 || ahead + (await depute.backlog()) < limit) return await start();
       const message = `The queue is full (server.max_pending is ${limit}). Nothing was started: try again shortly.`;
       throw new GatewayError(429, "rate_limit_exceeded", message, { retry: true });
     } finally {
