@@ -1,0 +1,99 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DeputeError } from "../core/errors.ts";
+import type { Workspace } from "../core/workspace.ts";
+import { restoreGuarded, saveGuarded } from "./guard.ts";
+import { launcherFor } from "./sandbox/index.ts";
+import { findProgram, SYSTEM_PATH } from "./sandbox/launcher.ts";
+import { prepareScratch } from "./workspace.ts";
+import { ENTRY, ENV_PREFIX, quote } from "./wrapper.ts";
+
+export interface Piped {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  /** Resolves with the exit code, once every process that it started is gone. */
+  readonly ended: Promise<number>;
+  /** The end of what it has written there, unmasked. */
+  stderr(): string;
+  /** TERM, and KILL a second later. Resolves as `ended` does. */
+  stop(): Promise<number>;
+}
+
+const STDERR_CHARS = 64 * 1024;
+
+/** Stays outside the sandbox. Descriptor 3 is a pipe from the runner, whose end, for any cause, ends the program. */
+const SUPERVISOR = `
+script=$1 sweep=$2; shift 2
+trap : TERM INT HUP
+set -m
+DEPUTE_COMMAND=$PWD "$@" <&0 3>/dev/null 4<<<"$script" & job=$!
+exec </dev/null >/dev/null 2>&1
+{ read -r <&3; kill -TERM $$; } & watcher=$!
+set +m
+wait $job; code=$?
+signal_all() {
+  strays=
+  [ "$sweep" != sweep ] || strays=$(grep -lsxzF "DEPUTE_COMMAND=$PWD" /proc/[0-9]*/environ)
+  kill -$1 -- -$job \${strays//[!0-9]/ }
+}
+signal_all TERM
+for pause in .002 .004 .01 .02 .05 .1 .1 .2 .2 .3; do kill -0 $job || break; sleep $pause; done
+signal_all KILL
+kill -KILL -- -$watcher
+exit $code
+`;
+
+/** Starts a program in the workspace's sandbox, to be talked to over stdio. It cannot outlive this process. */
+export async function startPiped(workspace: Workspace, command: string, args: readonly string[]): Promise<Piped> {
+  const { policy } = workspace;
+  const launcher = policy.sandbox ? await launcherFor(policy, workspace.env) : undefined;
+  const bash = findProgram("bash");
+  if (!bash) throw new DeputeError("host_failed", `${command} did not start: bash is not installed.`);
+  prepareScratch(workspace);
+  const record = join(workspace.records, "piped", crypto.randomUUID());
+  mkdirSync(record, { recursive: true, mode: 0o700 });
+  if (launcher) saveGuarded(record, policy, launcher.name);
+
+  const variables = { ...workspace.env, ...(launcher && { DEPUTE_SANDBOXED: "1" }) };
+  const env = Object.fromEntries(Object.entries(variables).map(([name, value]) => [ENV_PREFIX + name, value]));
+  const settings = [
+    `exec -- ${[command, ...args].map(quote).join(" ")}`,
+    launcher?.name === "bubblewrap" ? "contained" : "sweep",
+  ];
+  const entry = [...(launcher?.prefix(workspace) ?? []), bash, "--norc", "-c", ENTRY, "bash", workspace.cwd];
+  const child = spawn(bash, ["--norc", "-c", SUPERVISOR, "depute-piped", ...settings, ...entry], {
+    cwd: record,
+    env: { ...env, PATH: SYSTEM_PATH },
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  });
+  await once(child, "spawn");
+
+  let stderr = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-STDERR_CHARS);
+  });
+  // A program that has stopped reading says why by its exit.
+  child.stdin.on("error", () => {});
+  const closed = new Promise((resolve) => child.once("close", resolve));
+  const ended = once(child, "exit").then(async () => {
+    await Promise.race([closed, sleep(500, undefined, { ref: false })]);
+    for (const pipe of child.stdio) pipe?.destroy();
+    if (restoreGuarded(record).length === 0) rmSync(record, { recursive: true, force: true });
+    return child.exitCode ?? -1;
+  });
+  return {
+    stdin: child.stdin,
+    stdout: child.stdout,
+    ended,
+    stderr: () => stderr,
+    stop() {
+      child.stdio[3]?.destroy();
+      return ended;
+    },
+  };
+}
