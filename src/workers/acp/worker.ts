@@ -131,5 +131,5 @@ export function createAcpWorker({ program, mask, limits }: AcpWorkerOptions) {
     }
   }
 
-  return { run, release } satisfies Worker;
+  return { kind: "acp", run, release } satisfies Worker;
 }
