@@ -12,10 +12,12 @@ import { mendCalls } from "./mend.ts";
 import { request } from "./metered.ts";
 import type { Prompt } from "./prompt.ts";
 
+type Tools = readonly Tool<TaskToolContext>[];
+
 export interface AgentOptions {
   modelFor(spec: TaskSpec): Model;
   /** The same array for the same tools, so that its bytes are serialised once. */
-  toolsFor(spec: TaskSpec): readonly Tool<TaskToolContext>[];
+  toolsFor(spec: TaskSpec, signal: AbortSignal): Tools | Promise<Tools>;
   systemPromptFor(task: TaskContext): string;
   /** For an agent that ends by calling a tool, and so needs no closing reply. Asked between steps. */
   isDone?(task: TaskContext): boolean;
@@ -27,7 +29,7 @@ export const createAgent = (options: AgentOptions): Worker => ({ run: (task) => 
 
 async function runAgent(task: TaskContext, options: AgentOptions): Promise<Ending | Waiting> {
   const { state } = task;
-  const tools = options.toolsFor(state.spec);
+  const tools = await options.toolsFor(state.spec, task.signal);
   let system: string | undefined;
 
   for (;;) {

@@ -106,9 +106,12 @@ export class Client implements Depute {
   }
 
   close(): Promise<void> {
-    const { watches, runner, store } = this.#runtime;
+    const { watches, runner, store, toolbox } = this.#runtime;
     watches.close();
-    this.#closing ??= runner.close().then(() => store.close());
+    this.#closing ??= runner
+      .close()
+      .finally(() => toolbox.servers.close())
+      .then(() => store.close());
     return this.#closing;
   }
 }

@@ -14,6 +14,8 @@ import type { Depute } from "./api.ts";
 import { childSpecs } from "./child-specs.ts";
 import { Client } from "./client.ts";
 import { growingMask } from "./masking.ts";
+import { withoutBlockedServers } from "./mcp-grants.ts";
+import { McpShelf } from "./mcp-shelf.ts";
 import { modelShelf } from "./model-shelf.ts";
 import type { OpenOptions } from "./options.ts";
 import { outwardTools } from "./outward-tools.ts";
@@ -34,7 +36,8 @@ export async function prepare(options: OpenOptions): Promise<Setup> {
   const delegateTask = createDelegateTask({
     maxConcurrent: settings.config.delegation.max_concurrent_children,
     models: Object.keys(settings.config.models),
-    childSpecs: (parent, requests, background) => childSpecs(setup, parent, requests, background),
+    childSpecs: async (parent, requests, background) =>
+      (await childSpecs(setup, parent, requests, background)).map((child) => withoutBlockedServers(setup, child)),
     changesFiles: (spec) => setup.toolbox.get(spec.tools).some(({ readOnly }) => !readOnly),
   });
   const { timeout, max_tool_calls } = settings.config.code_execution;
@@ -44,16 +47,18 @@ export async function prepare(options: OpenOptions): Promise<Setup> {
     ...outwardTools(settings, { onClarify }),
     createCronjob(async (call, context) => (await import("./cron/tool-actions.ts")).actOnJobs(settings, call, context)),
   ];
+  const cwd = resolve(options.cwd ?? ".");
+  const notify = options.onNotice ?? (() => {});
   const setup: Setup = {
     settings,
     mask,
     learnSecretsOf: learnFrom,
-    cwd: resolve(options.cwd ?? "."),
-    toolbox: new Toolbox(builtIn, tools),
+    cwd,
+    toolbox: new Toolbox(builtIn, tools, new McpShelf({ settings, cwd, mask, notify, custom: tools })),
     modelNamed: modelShelf(settings, mask, model),
-    workerNamed: workerShelf(settings, mask),
-    notify: options.onNotice ?? (() => {}),
-    isFromHomeAlone: !config && !model && tools.length === 0,
+    workerNamed: workerShelf(settings, mask, options.workers),
+    notify,
+    isFromHomeAlone: !config && !model && tools.length === 0 && !options.workers?.length,
   };
   return setup;
 }
