@@ -18,3 +18,10 @@ export {
 export { openDepute } from "./library/open.ts";
 export type { OpenOptions } from "./library/options.ts";
 export { defineTool, type ToolDefinition } from "./tools/define.ts";
+export {
+  defineWorker,
+  type WorkerAnswer,
+  type WorkerCall,
+  type WorkerDefinition,
+  type WorkerTurn,
+} from "./workers/define.ts";

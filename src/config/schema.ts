@@ -33,8 +33,8 @@ function buildSchema() {
   const program = { command: text, args: names, env: texts, writable: names };
   const worker = z.lazy(() =>
     z.discriminatedUnion("type", [
-      z.object({ type: z.enum(["acp", "command"]), ...program }),
-      z.object({ type: z.literal("gateway"), url: text, api_key_env: maybeText }),
+      z.object({ type: z.enum(["acp", "command"]), ...program, resume_args: z.optional(z.array(text)) }),
+      z.object({ type: z.literal("gateway"), url: text, api_key_env: maybeText, model: maybeText }),
       z.object({ type: z.literal("bridge"), url: text, token_env: maybeText }),
     ]),
   );

@@ -63,9 +63,17 @@ export interface TaskToolContext extends ToolContext {
   callTool(index: number, name: string, input: Json): Promise<string>;
 }
 
+export type WorkerKind = "acp" | "command" | "gateway" | "bridge";
+
 export interface Worker {
+  /** Absent for one that runs in this process. */
+  readonly kind?: WorkerKind;
+  /** Absolute paths that hold its program, and must stay in view. */
+  readonly readable?: readonly string[];
   /** Goes on from wherever `task.state` stands, which after a crash may be anywhere. A throw fails the task. */
   run(task: TaskContext): Promise<Ending | Waiting>;
   /** For work that lies on another host, in place of the verifier. A report that is `escalated` is not corrected. */
   verify?(task: TaskContext, signal: AbortSignal): Promise<Report>;
+  /** Ends whatever it keeps for the task between turns. Called when the task ends, before its worktree is saved. */
+  release?(task: TaskContext): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { plainBrief } from "../brief/index.ts";
-import { hasCode } from "../core/errors.ts";
+import { DeputeError, hasCode } from "../core/errors.ts";
 import type { Json } from "../core/message.ts";
 import type { TaskSpec } from "../core/task.ts";
 import type { TaskContext } from "../core/worker.ts";
@@ -7,6 +7,7 @@ import type { ChildRequest } from "../tools/delegate-task.ts";
 import { CHILD_MODEL } from "./model-shelf.ts";
 import type { Setup } from "./setup.ts";
 import { inWorktrees, withInputs } from "./spec-inputs.ts";
+import { workerRunning } from "./workers.ts";
 
 /** A child cannot ask, remember, message or schedule: those speak for the user. */
 export const SPEAK_FOR_THE_USER = ["clarify", "memory", "send_message", "cronjob"];
@@ -51,10 +52,12 @@ export async function childSpecs(
 function draft(setup: Setup, parent: TaskSpec, request: ChildRequest): TaskSpec {
   const { delegation } = setup.settings.config;
   const hasOwnModel = delegation.model ?? delegation.provider ?? delegation.base_url;
+  const tools = childTools(setup, parent, request);
   return {
     brief: plainBrief(request),
     grants: parent.grants,
-    tools: childTools(setup, parent, request),
+    tools,
+    worker: childWorker(setup, parent, request, tools),
     door: "delegation",
     model: request.model || (hasOwnModel ? CHILD_MODEL : parent.model),
     depth: parent.depth + 1,
@@ -64,6 +67,26 @@ function draft(setup: Setup, parent: TaskSpec, request: ChildRequest): TaskSpec 
     budget: parent.budget,
     checksRunNothing: !parent.tools.includes("terminal") || undefined,
   };
+}
+
+/** `acp_args` only help to choose: a worker always runs with the arguments that the user gave it. */
+function childWorker(setup: Setup, parent: TaskSpec, request: ChildRequest, tools: readonly string[]) {
+  const { worker, acp_command, acp_args } = request;
+  const name = worker || (acp_command && workerRunning(setup.settings, acp_command, acp_args));
+  if (!name) return undefined;
+  const { kind } = setup.workerNamed(name);
+  const refuse = (why: string) => new DeputeError("invalid_input", `The worker ${name} ${why}`);
+  if (!childTools(setup, parent, { goal: request.goal }).includes("terminal")) {
+    throw refuse("can run commands, and you have no terminal toolset to pass on. Delegate without a worker.");
+  }
+  // Only an ACP agent asks before it uses a tool.
+  if (kind !== "acp" && !tools.includes("terminal")) {
+    throw refuse("cannot be kept from running commands. Add terminal to `toolsets`, or delegate without a worker.");
+  }
+  if ((kind === "gateway" || kind === "bridge") && parent.grants.sandbox && !parent.grants.network) {
+    throw refuse("is on the network, which is off for this task. Delegate without a worker.");
+  }
+  return name;
 }
 
 function childTools({ settings, toolbox }: Setup, parent: TaskSpec, { toolsets, role }: ChildRequest): string[] {

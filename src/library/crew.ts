@@ -20,6 +20,14 @@ export function assembleCrew(setup: Setup, store: Store): Crew {
       systemPrompt(task, settings.home, task.state.spec.tools.includes("memory") ? memoryFor(settings.home) : ""),
   });
   const workerOf = ({ state: { spec } }: TaskContext) => (spec.worker ? setup.workerNamed(spec.worker) : agent);
+  /** A task can be stopped from a process that lacks its worker, and so holds nothing of it. */
+  function workerIfAny(task: TaskContext) {
+    try {
+      return workerOf(task);
+    } catch {
+      return undefined;
+    }
+  }
   return {
     mask,
     worker: { run: (task) => workerOf(task).run(task) },
@@ -41,9 +49,11 @@ export function assembleCrew(setup: Setup, store: Store): Crew {
       const { ensureWorktree } = await import("../host/worktree.ts");
       await ensureWorktree({ worktree, workspace, signal, setup: settings.config.worktree.setup });
     },
-    async cleanUp({ state, workspace }) {
-      const { worktree, brief } = state.spec;
-      if (state.files.commands.length > 0 && existsSync(workspace.records)) {
+    async cleanUp(task) {
+      const { state, workspace } = task;
+      const { worktree, brief, worker } = state.spec;
+      await workerIfAny(task)?.release?.(task);
+      if ((worker || state.files.commands.length > 0) && existsSync(workspace.records)) {
         await (await import("../host/command.ts")).endProcesses(workspace);
         await discardScratch(workspace);
       }

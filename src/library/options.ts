@@ -2,6 +2,7 @@ import type { ConfigInput } from "../config/index.ts";
 import type { Tool } from "../core/tool.ts";
 import type { LanguageModel } from "../models/index.ts";
 import type { OnClarify } from "../tools/clarify.ts";
+import type { WorkerDefinition } from "../workers/define.ts";
 
 export interface OpenOptions {
   /** Default: `$DEPUTE_HOME`, else `~/.depute`. */
@@ -11,6 +12,8 @@ export interface OpenOptions {
   readonly config?: ConfigInput;
   /** Tools of your own, from `defineTool`. Only a process that has them can resume a task that uses them. */
   readonly tools?: readonly Tool[];
+  /** Workers of your own, from `defineWorker`. Only a process that has one can resume its tasks. */
+  readonly workers?: readonly WorkerDefinition[];
   /** Any AI SDK language model, in place of the configured default. */
   readonly model?: LanguageModel;
   /** Default: `process.env`. */

@@ -19,7 +19,6 @@ interface Inputs {
 /** Completes a spec, a child's or a user's alike: loads what it names, and refuses what could not run. */
 export async function withInputs(setup: Setup, draft: TaskSpec, inputs: Inputs): Promise<TaskSpec> {
   const { outputSchema, base, policy } = inputs;
-  if (draft.worker) setup.workerNamed(draft.worker);
   if (draft.worker && draft.budget) {
     throw new DeputeError("invalid_input", `A budget cannot hold the outside worker ${draft.worker}. Use a timeout.`);
   }
@@ -28,6 +27,7 @@ export async function withInputs(setup: Setup, draft: TaskSpec, inputs: Inputs):
   const judges = typeof judge === "string" && draft.brief.requirements.length > 0 ? [setup.modelNamed(judge)] : [];
   if (draft.budget?.usd) for (const paid of [...models, ...judges]) await priceOrRefuse(paid, 1, 1);
   let spec: TaskSpec = { ...draft, brief: masked(setup, draft.brief) };
+  if (draft.worker) spec = await forWorker(setup, spec, draft.worker);
 
   if (outputSchema !== undefined) {
     const { requireSchema, schemaInstruction } = await import("../verify/output-schema.ts");
@@ -48,6 +48,22 @@ export async function withInputs(setup: Setup, draft: TaskSpec, inputs: Inputs):
     spec = { ...spec, skills, grants: { ...spec.grants, readable } };
   }
   return spec;
+}
+
+const WORKER_FIELD = /^[ \t*_-]*worker[*_ ]*:.*\r?\n?/im;
+
+async function forWorker(setup: Setup, spec: TaskSpec, name: string): Promise<TaskSpec> {
+  const { kind, readable = [] } = setup.workerNamed(name);
+  const { brief, grants } = spec;
+  if (kind === "acp" || kind === "command") {
+    await (await import("../host/sandbox/index.ts")).requireSandbox(grants, setup.settings.env);
+  }
+  return {
+    ...spec,
+    // The name means nothing on another host, which would look for a worker of its own.
+    brief: brief.fields.worker ? { ...brief, text: brief.text.replace(WORKER_FIELD, "") } : brief,
+    grants: { ...grants, readable: [...new Set([...(grants.readable ?? []), ...readable])] },
+  };
 }
 
 const masked = ({ mask }: Setup, brief: Brief): Brief => JSON.parse(mask(JSON.stringify(brief)));

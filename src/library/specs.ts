@@ -48,6 +48,7 @@ export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promis
     grants,
     tools: toolbox.defaultNames(config.toolsets),
     door: "library",
+    worker: brief.fields.worker?.replace(/^`(.*)`$/, "$1") || undefined,
     depth: 0,
     maxIterations: config.agent.max_turns,
     maxLoops: config.verify.max_loops,
@@ -79,7 +80,7 @@ export async function followUpSpec(
   const keepsBaseline = own.requirements.length === 0 && owed.length > 0;
   const brief: Brief = keepsBaseline ? { ...own, requirements: owed } : own;
   // A follow-up to a child is no way around what the child was denied.
-  const allowed = depth === 0 ? options : { ...options, toolsets: undefined };
+  const allowed = depth === 0 ? options : { ...options, toolsets: undefined, worker: undefined };
   return withOptions(setup, allowed, {
     ...{ brief, grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions },
     follows: id,
@@ -97,6 +98,10 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
     (name) =>
       (name !== "clarify" || interactive) && (name !== "delegate_task" || config.delegation.max_spawn_depth > 0),
   );
+  if (untrusted && defaults.worker && !options.worker && !tools.includes("terminal")) {
+    const cause = `The worker ${defaults.worker} can run commands, and this task has no terminal toolset.`;
+    throw new DeputeError("invalid_input", `${cause} Name no worker in the brief.`);
+  }
   const isBuiltIn = (options.worker ?? defaults.worker) === undefined;
   if (isBuiltIn && (tools.includes("terminal") || tools.includes("execute_code"))) {
     await (await import("../host/sandbox/index.ts")).requireSandbox(defaults.grants, env);

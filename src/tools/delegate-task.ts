@@ -21,6 +21,9 @@ const childRequest = z.object({
   max_iterations: z.optional(z.int().check(z.gte(1))),
   role: z.optional(z.enum(["leaf", "orchestrator"])),
   model: z.optional(z.string()),
+  worker: z.optional(z.string()),
+  acp_command: z.optional(z.string()),
+  acp_args: z.optional(texts()),
   skills: z.optional(texts()),
   images: z.optional(texts()),
   output_schema: z.optional(z.record(z.string(), z.unknown())),
@@ -43,6 +46,8 @@ export interface DelegationOptions {
   readonly maxConcurrent: number;
   /** The names that `model` may take. */
   readonly models: readonly string[];
+  /** The outside workers that the user has set up. */
+  readonly workers?: readonly string[];
   /** Throws if any request cannot be met, in which case no child of the batch starts. */
   childSpecs(parent: TaskContext, requests: readonly ChildRequest[], background: boolean): Promise<TaskSpec[]>;
   changesFiles(spec: TaskSpec): boolean;
@@ -50,13 +55,14 @@ export interface DelegationOptions {
 
 export function createDelegateTask(options: DelegationOptions): Tool<TaskToolContext> {
   const models = options.models.length > 0 ? ` Models: ${options.models.join(", ")}.` : "";
+  const workers = options.workers?.length ? ` Outside agents, for \`worker\`: ${options.workers.join(", ")}.` : "";
   return defineTool({
     name: "delegate_task",
     toolset: "delegation",
     description:
       `Hand independent pieces of work to other agents: one goal, or up to ${options.maxConcurrent} tasks that run in parallel. ` +
       "A child cannot see this conversation or ask questions, so brief it like a contractor. Give no two children the same file to edit. " +
-      `Its summary is only a claim, unless you gave it acceptance bullets. Do small or sequential work yourself.${models}`,
+      `Its summary is only a claim, unless you gave it acceptance bullets. Do small or sequential work yourself.${models}${workers}`,
     input,
     // A rerun finds its children in the journal.
     afterCrash: "rerun",
@@ -87,6 +93,8 @@ export function createDelegateTask(options: DelegationOptions): Tool<TaskToolCon
 
 const inBatch = (own: ChildRequest, shared: Omit<ChildRequest, "goal">): ChildRequest => ({
   ...shared,
+  // A task's own choice of worker holds, whichever field makes it.
+  ...(own.acp_command && { worker: undefined }),
   ...own,
   context: [shared.context, own.context].filter(Boolean).join("\n\n"),
 });
