@@ -9,11 +9,23 @@ export const fieldsOf = (value: unknown): Record<string, unknown> =>
 
 const isText = (value: unknown): value is string => typeof value === "string";
 
+const shownText = ({ content }: ToolCallUpdate) =>
+  (content ?? [])
+    .flatMap((part) => (part.type === "content" && part.content.type === "text" ? part.content.text : []))
+    .join("\n");
+
 /** Every file that the call names. */
 export function pathsOf({ rawInput, locations, content }: ToolCallUpdate): string[] {
   const { path, file_path, filePath } = fieldsOf(rawInput);
   const diffs = (content ?? []).filter((part) => part.type === "diff");
   return [path, file_path, filePath, ...[...(locations ?? []), ...diffs].map((place) => place.path)].filter(isText);
+}
+
+/** Hermes sends no raw input. Its command is in the call's first content, which the result replaces. */
+export function withShownCommand(call: ToolCallUpdate): ToolCallUpdate {
+  if (call.kind !== "execute" || call.rawInput || !call.title?.startsWith("terminal: ")) return call;
+  const shown = shownText(call);
+  return shown.startsWith("$ ") ? { ...call, rawInput: { command: shown.slice(2) } } : call;
 }
 
 /** The call as one of depute's own tools, where it is like one: those are what the verifier reads. */
@@ -41,12 +53,13 @@ function shellLine(command: unknown): unknown {
 /** Qwen Code reports it only in the closing lines of its text. */
 const EXIT_FOOTER = /\nExit Code: (\d+)\nSignal: .*\n(?:Background PIDs: .*\n)?Process Group PGID: .*\s*$/;
 
+/** So does Hermes. With a session id, the command has only been started, in the background. */
+const EXIT_BULLET = /^terminal result\n(?!.*\*\*session_id:).*- \*\*exit_code:\*\* (\d+)$/s;
+
 /** `completed` says that the tool ran, and not that the command succeeded: no exit code is made up from it. */
 export function resultOf(call: ToolCallUpdate, mask: (text: string) => string): Record<string, unknown> {
   const raw = fieldsOf(call.rawOutput);
-  const shown = (call.content ?? [])
-    .flatMap((part) => (part.type === "content" && part.content.type === "text" ? part.content.text : []))
-    .join("\n");
+  const shown = shownText(call);
   const streams = [raw.stdout, raw.stderr].filter(isText).join("\n");
   const text = shown || ([call.rawOutput, raw.output, raw.error].find(isText) ?? streams);
   const codes = [
@@ -55,6 +68,7 @@ export function resultOf(call: ToolCallUpdate, mask: (text: string) => string): 
     fieldsOf(raw.metadata).exit,
     fieldsOf(call._meta?.terminal_exit).exit_code,
     Number(EXIT_FOOTER.exec(text.slice(-500))?.[1]),
+    Number(EXIT_BULLET.exec(text)?.[1]),
   ];
   const exit_code = call.kind === "execute" ? codes.find(Number.isInteger) : undefined;
   const error = call.status === "failed" && !exit_code ? "The agent reports that the call failed." : null;

@@ -3,7 +3,7 @@ import type { TaskEvent } from "../../core/events.ts";
 import type { Charge, Usage } from "../../core/model.ts";
 import type { Mask } from "../../core/secrets.ts";
 import type { TaskContext } from "../../core/worker.ts";
-import { describe, fieldsOf, resultOf } from "./calls.ts";
+import { describe, fieldsOf, resultOf, withShownCommand } from "./calls.ts";
 
 interface Call {
   known: ToolCallUpdate;
@@ -98,7 +98,7 @@ export class TurnJournal {
   }
 
   #merge(update: ToolCallUpdate): Call {
-    const call = this.#calls.get(update.toolCallId) ?? { known: update };
+    const call = this.#calls.get(update.toolCallId) ?? { known: withShownCommand(update) };
     call.known = { ...call.known, ...Object.fromEntries(Object.entries(update).filter(([, value]) => value != null)) };
     this.#calls.set(update.toolCallId, call);
     return call;
