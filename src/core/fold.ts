@@ -184,7 +184,10 @@ function startRound(state: TaskState): void {
 }
 
 function resume(state: TaskState): void {
-  const answered = state.round.replies.at(-1)?.message.calls.length === 0;
+  // An outside worker's last words are journaled even when it was cut short.
+  const answered = state.spec.worker
+    ? state.ending?.reason === "completed"
+    : state.round.replies.at(-1)?.message.calls.length === 0;
   // An answer that a stop overtook still stands; only its verification is left to do.
   if (answered && state.stop && state.stop.reason === state.outcome?.exit_reason) {
     if (state.ending?.reason !== "completed") state.ending = undefined;

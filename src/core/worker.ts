@@ -72,8 +72,11 @@ export interface Worker {
   readonly readable?: readonly string[];
   /** Goes on from wherever `task.state` stands, which after a crash may be anywhere. A throw fails the task. */
   run(task: TaskContext): Promise<Ending | Waiting>;
-  /** For work that lies on another host, in place of the verifier. A report that is `escalated` is not corrected. */
-  verify?(task: TaskContext, signal: AbortSignal): Promise<Report>;
+  /**
+   * For work that lies on another host, in place of the verifier; `undefined` leaves it to the verifier after all.
+   * A report that is `escalated` is not corrected.
+   */
+  verify?(task: TaskContext, signal: AbortSignal): Promise<Report | undefined>;
   /** Ends whatever it keeps for the task between turns. Called when the task ends, before its worktree is saved. */
   release?(task: TaskContext): Promise<void>;
 }

@@ -29,8 +29,10 @@ export async function carry(task: LeasedTask, crew: Crew, onStart: () => void): 
     } else if (!state.ending) {
       onStart();
       const ending = await work(task, crew);
-      if (ending !== WAITING) await task.record({ type: "worker.finished", ending });
-      else if (await park(task)) return;
+      if (ending === WAITING) {
+        if (await park(task)) return;
+        // A worker may have journaled its ending itself, in one commit with its last words.
+      } else if (!state.ending) await task.record({ type: "worker.finished", ending });
     } else if (hasMail(state) && !isEndingEarly(state)) {
       await deliverMail(task);
     } else if (unsettledChildren(state).length > 0) {

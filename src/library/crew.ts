@@ -15,7 +15,7 @@ export function assembleCrew(setup: Setup, store: Store): Crew {
   const agent = createAgent({
     mask,
     modelFor: (spec) => modelNamed(spec.model),
-    toolsFor: (spec) => toolbox.get(spec.tools),
+    toolsFor: (spec, signal) => toolbox.load(spec.tools, signal),
     systemPromptFor: (task) =>
       systemPrompt(task, settings.home, task.state.spec.tools.includes("memory") ? memoryFor(settings.home) : ""),
   });
@@ -33,7 +33,7 @@ export function assembleCrew(setup: Setup, store: Store): Crew {
     worker: { run: (task) => workerOf(task).run(task) },
     verifier: {
       async verify(task, signal) {
-        const remote = workerOf(task).verify?.(task, signal);
+        const remote = await workerOf(task).verify?.(task, signal);
         if (remote) return remote;
         const { verifyTask, journalWithin } = await loadVerifier();
         return verifyTask(setup, store, task, journalWithin(task), signal);

@@ -8,6 +8,7 @@ import type { Outcome, TaskSpec } from "../core/task.ts";
 import { grantsFor } from "../host/workspace.ts";
 import type { RespondOptions, SubmitOptions } from "./api.ts";
 import { SPEAK_FOR_THE_USER } from "./child-specs.ts";
+import { withServerTools } from "./mcp-grants.ts";
 import type { Setup } from "./setup.ts";
 import { inWorktrees, withInputs } from "./spec-inputs.ts";
 import { requireValidOptions } from "./submit-options.ts";
@@ -93,7 +94,8 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
   const { config, env } = setup.settings;
   const { interactive, timeoutSeconds, oneshot, untrusted } = options;
   const byDefault = defaults.tools.filter((name) => !untrusted || !SPEAK_FOR_THE_USER.includes(name));
-  const offered = options.toolsets ? setup.toolbox.namesIn(options.toolsets) : byDefault;
+  const asked = options.toolsets ? setup.toolbox.namesIn(options.toolsets) : byDefault;
+  const offered = await withServerTools(setup, asked, options, defaults);
   const tools = offered.filter(
     (name) =>
       (name !== "clarify" || interactive) && (name !== "delegate_task" || config.delegation.max_spawn_depth > 0),

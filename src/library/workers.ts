@@ -62,12 +62,7 @@ export function bridgeNamed(settings: Settings, name: string): BridgeAddress {
 
 function bridgeWorker(settings: Settings, name: string, mask: Mask): Worker {
   const options = { address: bridgeNamed(settings, name), checks: settings.config.verify.checks, mask };
-  const load = async () => (await import("../workers/bridge/worker.ts")).createBridgeWorker(options);
-  return {
-    kind: "bridge",
-    run: async (task) => (await load()).run(task),
-    verify: async (task, signal) => (await load()).verify(task, signal),
-  };
+  return onDemand("bridge", async () => (await import("../workers/bridge/worker.ts")).createBridgeWorker(options));
 }
 
 /** Most runs use no outside worker, so none is loaded before its first task. */
@@ -83,6 +78,7 @@ function onDemand(kind: WorkerKind, create: () => Promise<Worker>): Worker {
   return {
     kind,
     run: async (task) => (await load()).run(task),
+    verify: async (task, signal) => (await load()).verify?.(task, signal),
     release: async (task) => (await loading)?.release?.(task),
   };
 }

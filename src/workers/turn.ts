@@ -1,3 +1,4 @@
+import { excerpt } from "../core/conversation.ts";
 import type { TaskEvent } from "../core/events.ts";
 import type { Charge } from "../core/model.ts";
 import type { TaskState } from "../core/state.ts";
@@ -36,4 +37,18 @@ export function answered({ spec }: Readonly<TaskState>, text: string, charges: r
     ...(charges.length > 0 ? charges : [unknown]).map((charge) => ({ type: "cost.reported", charge }) as const),
     { type: "model.replied", message: { role: "assistant", text, calls: [] } },
   ];
+}
+
+const RECAP_CHARS = 4000;
+
+/** The turn for a program that remembers nothing: the brief and what was said since, then what is new. */
+export function withRecap({ conversation: { messages } }: Readonly<TaskState>, turn: Turn): string {
+  if (turn.isFirst) return turn.text;
+  const lastAnswer = messages.findLastIndex((message) => message.role === "assistant" && message.calls.length === 0);
+  const earlier = messages.slice(0, lastAnswer + 1).flatMap((message) => {
+    if (message.role === "user") return message.text;
+    if (message.role === "tool" || message.calls.length > 0) return [];
+    return `# Your earlier answer\n${excerpt(message.text, RECAP_CHARS)}`;
+  });
+  return [...earlier, `# Now\n${turn.text}`].join("\n\n");
 }

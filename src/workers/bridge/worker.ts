@@ -83,7 +83,11 @@ async function run(task: TaskContext, link: Link, mask: Mask): Promise<Ending> {
 }
 
 /** Hands a task to a depute host, or to any host of the Hermes bridge's tools. */
-export function createBridgeWorker({ address, clock = REAL_CLOCK, ...grading }: BridgeWorkerOptions): Required<Worker> {
+export function createBridgeWorker({
+  address,
+  clock = REAL_CLOCK,
+  ...grading
+}: BridgeWorkerOptions): Required<Pick<Worker, "run" | "verify">> {
   function linked<Result>(use: (link: Link) => Promise<Result>): Promise<Result> {
     const link = new Link(address, clock);
     return use(link).finally(() => link.close());

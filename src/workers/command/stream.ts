@@ -1,0 +1,64 @@
+import type { TaskEvent } from "../../core/events.ts";
+import type { Charge } from "../../core/model.ts";
+import type { Mask } from "../../core/secrets.ts";
+import type { Transcript, TranscriptCall } from "../../core/transcript.ts";
+import { createLineReader } from "../../verify/transcripts/index.ts";
+
+/** The first event of Claude Code's stream-json, or of `codex exec --json`. */
+const OPENING = /^\{.*"type":\s*"(?:system|thread\.started)"/;
+const SESSION = /"(?:session|thread)_id":\s*"(\w[\w-]*)"/;
+const FAILURE = /"type":\s*"turn\.failed"|^(?=.*"type":\s*"result")(?=.*"is_error":\s*true)/;
+
+/** A program's stdout, if it turns out to be an agent's stream of events. */
+export class EventStream {
+  session?: string;
+  /** The event that says that the turn failed. */
+  failure?: string;
+  #reader?: ReturnType<typeof createLineReader>;
+  #rest = "";
+
+  push(text: string): void {
+    const lines = (this.#rest + text).split("\n");
+    this.#rest = lines.pop() ?? "";
+    for (const line of lines) {
+      if (!this.#reader && OPENING.test(line)) this.#reader = createLineReader("The worker's output");
+      if (!this.#reader) continue;
+      this.#reader.push(line);
+      this.session ??= SESSION.exec(line)?.[1];
+      if (FAILURE.test(line)) this.failure = line;
+    }
+  }
+
+  get transcript(): Transcript | undefined {
+    return this.#reader?.recognised ? this.#reader.transcript() : undefined;
+  }
+}
+
+/** In the shapes of our own tools, which is how the verifier reads a journal. */
+function inOurWords({ kind, name, input, command, workdir, paths, output, exitCode, failed }: TranscriptCall) {
+  const error = output === undefined ? "The worker never reported how this call ended." : undefined;
+  if (kind === "command") {
+    const result = { output, exit_code: exitCode, error: error ?? (failed && !exitCode ? "It was refused." : null) };
+    return { name: "terminal", input: JSON.stringify({ command, workdir }), result };
+  }
+  const result =
+    failed || error ? { error: error ?? output } : { output, files_modified: kind === "edit" ? paths : undefined };
+  if (kind !== "edit" && kind !== "read") return { name, input: JSON.stringify({ input }), result };
+  return { name: kind === "edit" ? "patch" : "read_file", input: JSON.stringify({ path: paths?.[0], input }), result };
+}
+
+export function eventsOf(id: string, call: TranscriptCall, mask: Mask): TaskEvent[] {
+  const { name, input, result } = inOurWords(call);
+  return [
+    { type: "model.replied", message: { role: "assistant", text: "", calls: [{ id, name, arguments: mask(input) }] } },
+    { type: "tool.finished", callId: id, name, output: mask(JSON.stringify(result)) },
+  ];
+}
+
+export const chargesOf = ({ costs }: Transcript): Charge[] =>
+  costs.map(({ model, provider, promptTokens, completionTokens, estimatedUsd }) => ({
+    model,
+    provider,
+    usage: { promptTokens, completionTokens },
+    usd: estimatedUsd,
+  }));

@@ -1,0 +1,138 @@
+import { createReadStream, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { StringDecoder } from "node:string_decoder";
+import { excerpt } from "../../core/conversation.ts";
+import type { Mask } from "../../core/secrets.ts";
+import type { Ending } from "../../core/task.ts";
+import type { TaskContext, Worker } from "../../core/worker.ts";
+import { Command, type CommandEnd, endProcesses } from "../../host/command.ts";
+import { restoreGuarded } from "../../host/guard.ts";
+import { readOutput } from "../../host/output.ts";
+import { quote } from "../../host/wrapper.ts";
+import { type Program, workspaceOf } from "../program.ts";
+import { answered, openTurn, type Turn, withRecap } from "../turn.ts";
+import { chargesOf, EventStream, eventsOf } from "./stream.ts";
+
+export interface CommandWorkerOptions {
+  readonly program: Program;
+  readonly mask: Mask;
+  /** Added to the arguments to continue the session that its output named, which stands as `{session}`. */
+  readonly resumeArgs?: readonly string[];
+}
+
+/** A task's own `--timeout` is the real limit. This one ends a program that nobody came back for. */
+const LONGEST_TURN_MS = 24 * 60 * 60_000;
+const STDERR_CHARS = 4000;
+
+/** Runs a program once for each turn, as a durable command: after a crash it is adopted, not run again. */
+export function createCommandWorker(options: CommandWorkerOptions): Worker {
+  return {
+    run: (task) => runTurn(task, options),
+    release: ({ workspace }) => endProcesses(workspace),
+  };
+}
+
+async function runTurn(task: TaskContext, options: CommandWorkerOptions): Promise<Ending> {
+  const { program, mask } = options;
+  const turn = openTurn(task);
+  if (!turn) return { reason: "completed" };
+  if (turn.images.length > 0) return { reason: "error", error: `The worker ${program.name} cannot be given images.` };
+  const command = new Command(workspaceOf(program, task.workspace), turn.key);
+  if (!command.owner) {
+    task.signal.throwIfAborted();
+    await task.beforeEffect();
+    await start(command, task, turn, options);
+  }
+
+  const stream = new EventStream();
+  const end = await follow(command, stream, task, (whole) => journalCalls(task, turn, stream, mask, whole));
+  restoreGuarded(command.folder);
+  rmSync(command.file("brief"), { force: true });
+
+  const { transcript, session, failure } = stream;
+  const text = mask(transcript?.answer ?? (await readOutput(command.file("output")))).trim();
+  const fault = faultOf(end, failure, text);
+  const events = answered(task.state, text, transcript && chargesOf(transcript));
+  if (session) events.unshift({ type: "worker.noted", notes: { commandSession: session } });
+  if (!fault) {
+    await task.record(...events);
+    return { reason: "completed" };
+  }
+  const stderr = excerpt(mask(await readOutput(command.file("errors"))).trim(), STDERR_CHARS);
+  const ending: Ending = { reason: "error", error: mask(`The worker ${program.name} ${fault}.\n${stderr}`).trim() };
+  // Together, so that no crash can leave what it said looking like a finished answer.
+  await task.record(...events, { type: "worker.finished", ending: task.state.stop ?? ending });
+  return task.state.stop ?? ending;
+}
+
+async function start(command: Command, task: TaskContext, turn: Turn, { program, resumeArgs }: CommandWorkerOptions) {
+  const session = task.state.notes.commandSession;
+  const resuming =
+    typeof session === "string" ? resumeArgs?.map((arg) => arg.replace("{session}", session)) : undefined;
+  const text = resuming ? turn.text : withRecap(task.state, turn);
+  const args = [...program.args, ...(resuming ?? [])];
+  const asArgument = args.includes("{brief}");
+  // The space keeps a brief that starts with a dash from being read as an option.
+  const words = [program.command, ...args.map((arg) => (arg === "{brief}" ? text.replace(/^-/, " -") : arg))];
+  mkdirSync(command.folder, { recursive: true, mode: 0o700 });
+  writeFileSync(command.file("brief"), asArgument ? "" : `${text}\n`);
+  await command.start({
+    script: `exec -- ${words.map(quote).join(" ")}`,
+    stdin: { file: command.file("brief") },
+    stderrApart: true,
+    timeoutMs: LONGEST_TURN_MS,
+  });
+}
+
+/** Feeds the stream as the output grows, until the command ends. */
+async function follow(
+  command: Command,
+  stream: EventStream,
+  task: TaskContext,
+  onRead: (isWhole: boolean) => Promise<void>,
+): Promise<CommandEnd> {
+  const decoder = new StringDecoder();
+  let offset = 0;
+  async function read(name: string, start: number): Promise<number> {
+    let bytes = 0;
+    if (!existsSync(command.file(name))) return bytes;
+    for await (const chunk of createReadStream(command.file(name), { start })) {
+      bytes += chunk.length;
+      stream.push(decoder.write(chunk));
+    }
+    return bytes;
+  }
+
+  for (;;) {
+    const grown = AbortSignal.any([task.released, AbortSignal.timeout(250)]);
+    const end = await command.wait({ signal: task.stopped, until: grown });
+    task.released.throwIfAborted();
+    const bytes = await read("output", offset);
+    offset += bytes;
+    if (end) {
+      await read("output.tail", 0);
+      stream.push("\n");
+    }
+    if (bytes > 0) task.progress();
+    if (bytes > 0 || end) await onRead(end !== undefined);
+    if (end) return end;
+  }
+}
+
+/** Each call once, by its id, however often the output is read again after a crash. */
+async function journalCalls(task: TaskContext, turn: Turn, stream: EventStream, mask: Mask, isWhole: boolean) {
+  const calls = stream.transcript?.calls ?? [];
+  const unanswered = isWhole ? -1 : calls.findIndex(({ output }) => output === undefined);
+  const events = calls.slice(0, unanswered < 0 ? undefined : unanswered).flatMap((call) => {
+    const id = `${turn.key}:${call.id}`;
+    return task.state.callIds.has(id) ? [] : eventsOf(id, call, mask);
+  });
+  while (events.length > 0) await task.record(...events.splice(0, 2000));
+}
+
+function faultOf({ reason, exitCode }: CommandEnd, failure: string | undefined, answer: string): string | undefined {
+  if (reason === "lost") return "was lost with its machine, so how far it got is unknown";
+  if (reason !== "exited") return reason === "timeout" ? "ran for a day without ending" : "was stopped";
+  if (failure) return `reported a failure: ${excerpt(failure, 1000)}`;
+  if (exitCode !== 0) return `exited with code ${exitCode}`;
+  return answer ? undefined : "printed no answer";
+}

@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { createWorld } from "../support/world.ts";
+
+async function against(answer) {
+  const requests = [];
+  const server = createServer((request, response) => {
+    requests.push(request.headers);
+    request.resume().on("end", () => answer(response, requests.length));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const url = `http://127.0.0.1:${server.address().port}/v1`;
+  const world = await createWorld({ config: { workers: { box: { type: "gateway", url } } } });
+  return { requests, server, world, run: (options) => world.run("Work", { worker: "box", ...options }) };
+}
+
+const completion = (content, finish_reason = "stop", more = {}) =>
+  JSON.stringify({ choices: [{ message: { content }, finish_reason }], ...more });
+
+test("a refused connection gets the checklist", async () => {
+  const { server, run } = await against(() => {});
+  await once(server.close(), "close");
+  expect((await run()).error).toMatch(/Nothing was sent.*API_SERVER_KEY/s);
+});
+
+test("a request whose fate is unknown is not sent again", async () => {
+  const { requests, run } = await against((response) => response.destroy());
+  expect([(await run()).error, requests.length]).toEqual([expect.stringContaining("may or may not"), 1]);
+});
+
+test("a depute host's run is rejoined under the same key", async () => {
+  const { requests, run } = await against((response, count) => {
+    if (count > 1) return response.end(completion("whole"));
+    response.writeHead(200, { "content-type": "text/event-stream", "x-depute-task-id": "run-1" }).end(": working\n\n");
+  });
+  expect((await run()).result).toBe("whole");
+  expect(requests[1]["idempotency-key"]).toBe(requests[0]["idempotency-key"]);
+});
+
+test("a failure inside an HTTP 200 is a failure", async () => {
+  const { run } = await against((response) =>
+    response.end(completion("", "error", { hermes: { failed: true, error: "no credit" } })),
+  );
+  expect(await run()).toMatchObject({ status: "failed", error: expect.stringContaining("no credit") });
+});
+
+test("work done elsewhere is not graded by the local folder", async () => {
+  const { run } = await against((response) => response.end(completion("Done.")));
+  const { report } = await run({ acceptance: ["`true` exits 0"] });
+  expect([report.confidence, report.evidence_tier]).toEqual(["FAILED", "T0"]);
+});
