@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { defineConfig } from "rolldown";
 
-const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 // Dev dependencies that the source imports are bundled, which halves start-up. So is the part of zod that we use.
-const installed = Object.keys(dependencies).filter((name) => name !== "zod");
+const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => name !== "zod");
 
 export default defineConfig({
   input: { cli: "src/cli/main.ts", index: "src/index.ts" },

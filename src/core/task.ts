@@ -65,6 +65,12 @@ export interface TaskSpec {
   readonly skills?: readonly Skill[];
   readonly outputSchema?: Json;
   readonly worktree?: Worktree;
+  /** The machine whose folder it works in. Absent for a task that any machine can run: one with a `remote`. */
+  readonly host?: string;
+  /** In a cluster, only a runner that has all of these takes it. Sorted. */
+  readonly labels?: readonly string[];
+  /** It works in a clone, wherever it runs, and its work travels as commits on a branch. */
+  readonly remote?: { readonly url: string; readonly branch: string; readonly base: string };
   /** It starts only once these tasks have passed. */
   readonly after?: readonly string[];
   /** The task before it in its session. */

@@ -36,6 +36,7 @@ export async function prepare(options: OpenOptions): Promise<Setup> {
   const delegateTask = createDelegateTask({
     maxConcurrent: settings.config.delegation.max_concurrent_children,
     models: Object.keys(settings.config.models),
+    workers: [...Object.keys(settings.config.workers), ...(options.workers ?? []).map(({ name }) => name)],
     childSpecs: async (parent, requests, background) =>
       (await childSpecs(setup, parent, requests, background)).map((child) => withoutBlockedServers(setup, child)),
     changesFiles: (spec) => setup.toolbox.get(spec.tools).some(({ readOnly }) => !readOnly),
