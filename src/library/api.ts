@@ -39,8 +39,12 @@ export interface SubmitOptions {
   readonly outputSchema?: Json;
   /** Works in a git worktree and branch of its own. */
   readonly worktree?: boolean;
-  /** Names the worktree's branch, and implies `worktree`. */
+  /** Names the task's branch. Without `remote`, it implies `worktree`. */
   readonly branch?: string;
+  /** The URL of a git repository. The task works in a clone, on any machine, and its work is pushed as a branch. */
+  readonly remote?: string;
+  /** In a cluster, only a runner that has all of these takes the task. */
+  readonly labels?: readonly string[];
   /** Further paths that the agent may not read. */
   readonly hide?: readonly string[];
   /** Ids of tasks that must pass first. If one does not, this one fails without starting. */

@@ -27,6 +27,8 @@ const schema = z.strictObject({
   outputSchema: z.optional(z.unknown()),
   worktree: flag,
   branch: text,
+  remote: text,
+  labels: texts,
   hide: texts,
   after: texts,
   timeoutSeconds: z.optional(z.number().check(z.gte(0), z.lte(MAX_SECONDS))),
