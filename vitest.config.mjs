@@ -1,5 +1,11 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000, maxWorkers: "150%" },
+  test: {
+    include: ["test/**/*.test.ts"],
+    exclude: ["test/postgres/**"],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    maxWorkers: "150%",
+  },
 });
