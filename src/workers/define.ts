@@ -4,7 +4,7 @@ import type { Json } from "../core/message.ts";
 import type { Charge } from "../core/model.ts";
 import type { Mask } from "../core/secrets.ts";
 import type { Worker } from "../core/worker.ts";
-import { answered, openTurn, type Turn } from "./turn.ts";
+import { answered, openTurn, type Turn, withRecap } from "./turn.ts";
 
 export interface WorkerTurn extends Turn {
   /** The same for a brief, its corrections and its follow-ups. */
@@ -77,7 +77,8 @@ export function createDefinedWorker(definition: WorkerDefinition, mask: Mask): W
       if (state.stop) return state.stop;
       await task.beforeEffect();
       const progress = (text?: string) => task.progress(text && mask(text));
-      const given = await definition.run({ ...turn, sessionId, cwd: workspace.cwd, signal, progress });
+      const text = turn.isFirst ? withRecap(state, turn) : turn.text;
+      const given = await definition.run({ ...turn, text, sessionId, cwd: workspace.cwd, signal, progress });
       const answer = typeof given === "string" ? { text: given } : given;
       if (typeof answer?.text !== "string") {
         throw new DeputeError("invalid_input", `The worker ${name} gave no answer. Return a string, or { text }.`);

@@ -1,5 +1,6 @@
 import { excerpt } from "../core/conversation.ts";
 import type { TaskEvent } from "../core/events.ts";
+import type { Message } from "../core/message.ts";
 import type { Charge } from "../core/model.ts";
 import type { TaskState } from "../core/state.ts";
 import type { TaskContext } from "../core/worker.ts";
@@ -16,11 +17,13 @@ export interface Turn {
 
 const GO_ON = "You were interrupted. Go on with what is left of the task.";
 
+const isAnswer = (message: Message) => message.role === "assistant" && message.calls.length === 0;
+
 /** `undefined` if this round's answer is already in the journal, as after a crash just before the worker's ending. */
 export function openTurn({ id, state }: Pick<TaskContext, "id" | "state">): Turn | undefined {
   if (state.round.replies.at(-1)?.message.calls.length === 0) return undefined;
   const { messages } = state.conversation;
-  const lastAnswer = messages.findLastIndex((message) => message.role === "assistant" && message.calls.length === 0);
+  const lastAnswer = messages.findLastIndex(isAnswer);
   const told = messages.slice(lastAnswer + 1).filter((message) => message.role === "user");
   return {
     key: `${id}-${state.roundNumber}`,
@@ -39,16 +42,37 @@ export function answered({ spec }: Readonly<TaskState>, text: string, charges: r
   ];
 }
 
-const RECAP_CHARS = 4000;
+const RECAP_CHARS = { call: 500, turn: 20_000 };
 
-/** The turn for a program that remembers nothing: the brief and what was said since, then what is new. */
-export function withRecap({ conversation: { messages } }: Readonly<TaskState>, turn: Turn): string {
-  if (turn.isFirst) return turn.text;
-  const lastAnswer = messages.findLastIndex((message) => message.role === "assistant" && message.calls.length === 0);
-  const earlier = messages.slice(0, lastAnswer + 1).flatMap((message) => {
-    if (message.role === "user") return message.text;
-    if (message.role === "tool" || message.calls.length > 0) return [];
-    return `# Your earlier answer\n${excerpt(message.text, RECAP_CHARS)}`;
-  });
-  return [...earlier, `# Now\n${turn.text}`].join("\n\n");
+function retold(message: Message): string {
+  if (message.role !== "assistant") return `Result: ${excerpt(message.text, RECAP_CHARS.call)}`;
+  const calls = message.calls.map((call) => `You called ${call.name}: ${excerpt(call.arguments, RECAP_CHARS.call)}`);
+  return [message.text && `You: ${message.text}`, ...calls].filter(Boolean).join("\n");
+}
+
+/** What the worker was told before this turn, whole, and what it did, in short. */
+function history(messages: readonly Message[]): string[] {
+  const lastAnswer = messages.findLastIndex(isAnswer);
+  const parts: string[] = [];
+  const work: string[] = [];
+  for (const [index, message] of messages.entries()) {
+    if (message.role === "user") {
+      if (index < lastAnswer) parts.push(`User: ${message.text}`);
+      continue;
+    }
+    work.push(retold(message));
+    const isLast = (messages[index + 1]?.role ?? "user") === "user";
+    if (isLast) parts.push(excerpt(work.splice(0).join("\n"), RECAP_CHARS.turn));
+  }
+  return parts;
+}
+
+/** The turn for a worker that remembers nothing: its instructions and skills, the session so far, then what is new. */
+export function withRecap({ spec, conversation }: Readonly<TaskState>, turn: Turn): string {
+  const skills = (spec.skills ?? []).map(
+    ({ name, path, text }) => `# Skill: ${name} (its files are in ${path})\n${text}`,
+  );
+  const earlier = history(conversation.messages);
+  const recap = earlier.length > 0 ? ["# The session so far", ...earlier, "# Now"] : [];
+  return [spec.instructions, ...skills, ...recap, turn.text].filter(Boolean).join("\n\n");
 }

@@ -1,12 +1,9 @@
 import type { ContentBlock, InitializeResponse, NewSessionResponse } from "@agentclientprotocol/sdk";
-import { excerpt } from "../../core/conversation.ts";
-import type { Message } from "../../core/message.ts";
 import type { TaskContext } from "../../core/worker.ts";
-import type { Turn } from "../turn.ts";
+import { type Turn, withRecap } from "../turn.ts";
 import { type Agent, Silence } from "./agent.ts";
 
 const VERSION = 1;
-const RECAP_CHARS = 60_000;
 
 /** Resolves with whether the agent remembers the task's session. */
 export async function openSession(agent: Agent, task: TaskContext): Promise<boolean> {
@@ -33,29 +30,16 @@ export async function openSession(agent: Agent, task: TaskContext): Promise<bool
   return false;
 }
 
-function retold(message: Message): string {
-  if (message.role === "user") return `User: ${message.text}`;
-  if (message.role === "tool") return `Result: ${excerpt(message.text, 500)}`;
-  const calls = message.calls.map((call) => `You called ${call.name}: ${excerpt(call.arguments, 500)}`);
-  return [message.text && `You: ${message.text}`, ...calls].filter(Boolean).join("\n");
-}
-
 /** An agent that does not remember the session is told the brief, and what has happened since. */
 export function promptFor(agent: Agent, { state }: TaskContext, turn: Turn, remembers: boolean): ContentBlock[] {
-  const { spec, conversation, round } = state;
-  const { messages } = conversation;
-  const parts = remembers ? [] : [spec.instructions];
-  if (!remembers && messages.some((message) => message.role !== "user")) {
-    if (!turn.text.includes(spec.brief.text)) parts.push(spec.brief.text);
-    parts.push(`# The session so far\n${excerpt(messages.map(retold).join("\n"), RECAP_CHARS)}`, "# Now");
-  }
-  parts.push(turn.text);
-  if (round.replies.length > 0) parts.push("You were interrupted. Look at what is already done before you repeat it.");
+  const parts = [remembers ? turn.text : withRecap(state, turn)];
+  if (state.round.replies.length > 0)
+    parts.push("You were interrupted. Look at what is already done before you repeat it.");
   const images = turn.images.map((uri): ContentBlock => {
     const [header, mimeType] = /^data:([^;,]+);base64,/.exec(uri) ?? [];
     if (!header || !mimeType) return { type: "resource_link", name: "image", uri };
     if (!agent.capabilities.promptCapabilities?.image) throw new Error("it does not take images");
     return { type: "image", mimeType, data: uri.slice(header.length) };
   });
-  return [{ type: "text", text: parts.filter(Boolean).join("\n\n") }, ...images];
+  return [{ type: "text", text: parts.join("\n\n") }, ...images];
 }
