@@ -77,8 +77,11 @@ export class TurnJournal {
 
   /** The turn's cost, and a note of how much of the session's running total is now charged. */
   bill(reported: unknown): { charge: Charge; note: TaskEvent } {
-    const { spec, notes } = this.task.state;
-    if (!this.#usage) this.#addUsage(reported);
+    const { spec, notes, conversation } = this.task.state;
+    // The count that ends a turn is of its last request for some agents, and of the whole session for others.
+    // The two agree only for a session's first request.
+    const isOnlyRequest = conversation.messages.every(({ role }) => role === "user");
+    if (!this.#usage && isOnlyRequest) this.#addUsage(reported);
     const charged = Number(notes.acpUsd ?? 0);
     // A total starts again when the agent does. One of zero comes from an agent that knows no price.
     const usd = (this.#sessionUsd >= charged ? this.#sessionUsd - charged : this.#sessionUsd) || null;
