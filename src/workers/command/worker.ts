@@ -22,6 +22,7 @@ export interface CommandWorkerOptions {
 /** A task's own `--timeout` is the real limit. This one ends a program that nobody came back for. */
 const LONGEST_TURN_MS = 24 * 60 * 60_000;
 const STDERR_CHARS = 4000;
+const POLL_MS = 250;
 
 /** Runs a program once for each turn, as a durable command: after a crash it is adopted, not run again. */
 export function createCommandWorker(options: CommandWorkerOptions): Worker {
@@ -103,8 +104,11 @@ async function follow(
   }
 
   for (;;) {
-    const grown = AbortSignal.any([task.released, AbortSignal.timeout(250)]);
-    const end = await command.wait({ signal: task.stopped, until: grown });
+    // Not `AbortSignal.timeout`, which inside `any` can be collected before it fires.
+    const poll = new AbortController();
+    const timer = setTimeout(() => poll.abort(), POLL_MS);
+    const grown = AbortSignal.any([task.released, poll.signal]);
+    const end = await command.wait({ signal: task.stopped, until: grown }).finally(() => clearTimeout(timer));
     task.released.throwIfAborted();
     const bytes = await read("output", offset);
     offset += bytes;
