@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
+import { createGatewayWorker } from "../../src/workers/gateway/worker.ts";
 import { createWorld } from "../support/world.ts";
 
 async function against(answer) {
@@ -13,7 +14,7 @@ async function against(answer) {
   onTestFinished(() => void server.close());
   const url = `http://127.0.0.1:${server.address().port}/v1`;
   const world = await createWorld({ config: { workers: { box: { type: "gateway", url } } } });
-  return { requests, server, world, run: (options) => world.run("Work", { worker: "box", ...options }) };
+  return { requests, server, url, world, run: (options) => world.run("Work", { worker: "box", ...options }) };
 }
 
 const completion = (content, finish_reason = "stop", more = {}) =>
@@ -50,4 +51,28 @@ test("work done elsewhere is not graded by the local folder", async () => {
   const { run } = await against((response) => response.end(completion("Done.")));
   const { report } = await run({ acceptance: ["`true` exits 0"] });
   expect([report.confidence, report.evidence_tier]).toEqual(["FAILED", "T0"]);
+});
+
+test("a proxy's 504 leaves the fate of the request unknown", async () => {
+  const { requests, run } = await against((response) => response.writeHead(504).end("<h1>Gateway Timeout</h1>"));
+  expect([(await run()).error, requests.length]).toEqual([expect.stringContaining("may or may not"), 1]);
+});
+
+test("a proxy's 502 does not end the rejoining of a run", async () => {
+  const { run } = await against((response, count) => {
+    if (count > 2) return response.end(completion("whole"));
+    if (count > 1) return response.writeHead(502).end("Bad Gateway");
+    response.writeHead(200, { "content-type": "text/event-stream", "x-depute-task-id": "run-1" }).end(": working\n\n");
+  });
+  expect((await run()).result).toBe("whole");
+});
+
+test("a host that never answers fails the task", async () => {
+  const { url } = await against(() => {});
+  const { signal } = new AbortController();
+  const state = { spec: {}, notes: {}, round: { replies: [] }, conversation: { messages: [] } };
+  const record = async ({ notes }) => Object.assign(state.notes, notes);
+  const worker = createGatewayWorker({ name: "box", url, env: {}, mask: String, silenceMs: 50 });
+  const { error } = await worker.run({ state, record, stopped: signal, released: signal, beforeEffect() {} });
+  expect(error).toMatch(/may or may not.*sent nothing/);
 });

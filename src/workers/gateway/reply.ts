@@ -35,6 +35,8 @@ export interface Reply {
   extras?: Extras;
 }
 
+const PROXY_FAULTS = [502, 503, 504];
+
 function take(reply: Reply, { choices, usage, error, hermes, depute }: Frame): string {
   const [choice] = choices ?? [];
   const text = (choice?.delta ?? choice?.message)?.content ?? "";
@@ -66,12 +68,14 @@ export async function readReply(
   };
   if (String(headers["content-type"]).includes("text/event-stream")) {
     const parser = createParser({
+      onComment: () => onText(""),
       onEvent: ({ event, data }) => (data === "[DONE]" || event?.startsWith("hermes.") ? onText("") : takeJson(data)),
     });
     for await (const chunk of body.setEncoding("utf8")) parser.feed(chunk);
   } else {
     takeJson(await textOf(body));
-    reply.ended = true;
+    // A proxy that lost the host does not know how the turn ended.
+    reply.ended ||= !PROXY_FAULTS.includes(status);
   }
   if (status >= 300) reply.error = `HTTP ${status}. ${reply.error ?? ""}`;
   return reply;

@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../../core/errors.ts";
 import type { Json } from "../../core/message.ts";
@@ -5,6 +6,7 @@ import type { Report } from "../../core/report.ts";
 import type { Mask } from "../../core/secrets.ts";
 import type { Ending } from "../../core/task.ts";
 import type { TaskContext, Worker } from "../../core/worker.ts";
+import { Failure } from "../../models/failure.ts";
 import { type Env, type Post, postTo } from "../../models/http.ts";
 import { answered, openTurn, type Turn, withRecap } from "../turn.ts";
 import { chargesOf, type Reply, readReply } from "./reply.ts";
@@ -18,6 +20,8 @@ export interface GatewayWorkerOptions {
   readonly model?: string;
   readonly env: Env;
   readonly mask: Mask;
+  /** How long the host may send nothing at all. */
+  readonly silenceMs?: number;
 }
 
 /** Journaled before the request goes out, and again once a host has named its run. */
@@ -26,6 +30,7 @@ type Sent = { readonly turn: string; readonly body: string; readonly session?: s
 const NEVER_SENT = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH"] as const;
 const REJOIN = { attempts: 30, pauseMs: 1000 };
 const STOP_MS = 5000;
+const SILENCE_MS = 15 * 60_000;
 
 const CHECKLIST = `Nothing was sent. On its host, check that:
 - something listens on that port: ss -tlnp
@@ -69,7 +74,8 @@ class Gateway {
         cause = reply.error ?? "its reply broke off";
       } catch (error) {
         task.released.throwIfAborted();
-        if (!earlier && hasCode(error, ...NEVER_SENT)) {
+        // A `Failure` here is a connection that was never made.
+        if (!earlier && (error instanceof Failure || hasCode(error, ...NEVER_SENT))) {
           await task.record({ type: "worker.noted", notes: { gatewaySent: null } });
           return failure(`cannot be reached (${messageOf(error) || "connection refused"}). ${CHECKLIST}`);
         }
@@ -103,18 +109,26 @@ class Gateway {
     // A stop waits for the run's name, so that it can end that run too. A release does not.
     const leave = new AbortController();
     const onStop = () => setTimeout(() => leave.abort(), sentFor(task, { key: sent.turn })?.run ? 0 : 1000).unref();
-    task.stopped.addEventListener("abort", onStop);
+    const listener = addAbortListener(task.stopped, onStop);
+    const { mask, silenceMs = SILENCE_MS } = this.#options;
+    const silence = setTimeout(() => leave.abort(new Error(`it sent nothing for ${silenceMs / 1000} s`)), silenceMs);
     try {
       const response = await this.#post(this.#chat, headers, body, AbortSignal.any([task.released, leave.signal]));
-      const { "x-hermes-session-id": session, "x-depute-task-id": run } = response.headers;
+      const { "x-hermes-session-id": session, "x-depute-task-id": run = sent.run } = response.headers;
       const notes = {
         gatewaySent: { ...sent, run } as Json,
         ...(typeof session === "string" && { gatewaySession: session }),
       };
       await task.record({ type: "worker.noted", notes });
-      return await readReply(response, (text) => task.progress(this.#options.mask(text)));
+      return await readReply(response, (text) => {
+        silence.refresh();
+        task.progress(mask(text));
+      });
+    } catch (error) {
+      throw leave.signal.reason ?? error;
     } finally {
-      task.stopped.removeEventListener("abort", onStop);
+      clearTimeout(silence);
+      listener[Symbol.dispose]();
     }
   }
 
