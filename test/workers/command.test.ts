@@ -21,6 +21,7 @@ test("a correction to a program with no memory carries the brief and its answer"
 
 test.each([
   ["exit 0", /printed no answer/],
+  ["printf '\\377\\376\\375a'; echo oops >&2", /not text\.\noops/],
   ["echo half; echo broken >&2; exit 3", /code 3\.\nbroken/],
 ])("`%s` fails the task", async (script, error) => {
   const task = await (await withProgram(script)).run("Work", { worker: "script" });
@@ -77,4 +78,15 @@ test("stream-json becomes evidence and cost once, across kill -9, and its sessio
   ]);
   await (await task.respond("More")).result();
   expect(world.read("log")).toBe("ran \nran --resume s-1\n");
+});
+
+test("a brief can be an option's value", async () => {
+  const world = await withProgram('printf %s "$1"', { args: ["--prompt={brief}"] });
+  expect((await world.run("Say $&", { worker: "script" })).result).toBe("--prompt=Say $&");
+});
+
+test("a program that never answers times out with its own stderr", async () => {
+  const world = await withProgram("echo log in first >&2; sleep 60");
+  const { json } = await world.cli(["run", "Work", "--worker", "script", "--timeout", "2", "--json"]);
+  expect(json.error).toMatch(/time limit.*log in first/s);
 });

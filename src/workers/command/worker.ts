@@ -23,6 +23,8 @@ export interface CommandWorkerOptions {
 const LONGEST_TURN_MS = 24 * 60 * 60_000;
 const STDERR_CHARS = 4000;
 const POLL_MS = 250;
+/** Never part of a longer argument, which might be a script. */
+const BRIEF_ARGUMENT = /^(--?[\w-]+=)?\{brief\}$/;
 
 /** Runs a program once for each turn, as a durable command: after a crash it is adopted, not run again. */
 export function createCommandWorker(options: CommandWorkerOptions): Worker {
@@ -59,10 +61,12 @@ async function runTurn(task: TaskContext, options: CommandWorkerOptions): Promis
     return { reason: "completed" };
   }
   const stderr = excerpt(mask(await readOutput(command.file("errors"))).trim(), STDERR_CHARS);
-  const ending: Ending = { reason: "error", error: mask(`The worker ${program.name} ${fault}.\n${stderr}`).trim() };
+  const cause = task.state.stop ?? { reason: "error", error: `The worker ${program.name} ${fault}.` };
+  const ending: Ending =
+    stderr || !task.state.stop ? { ...cause, error: mask(`${cause.error ?? ""}\n${stderr}`).trim() } : cause;
   // Together, so that no crash can leave what it said looking like a finished answer.
-  await task.record(...events, { type: "worker.finished", ending: task.state.stop ?? ending });
-  return task.state.stop ?? ending;
+  await task.record(...events, { type: "worker.finished", ending });
+  return ending;
 }
 
 async function start(command: Command, task: TaskContext, turn: Turn, { program, resumeArgs }: CommandWorkerOptions) {
@@ -71,9 +75,10 @@ async function start(command: Command, task: TaskContext, turn: Turn, { program,
     typeof session === "string" ? resumeArgs?.map((arg) => arg.replace("{session}", session)) : undefined;
   const text = resuming ? turn.text : withRecap(task.state, turn);
   const args = [...program.args, ...(resuming ?? [])];
-  const asArgument = args.includes("{brief}");
+  const asArgument = args.some((arg) => BRIEF_ARGUMENT.test(arg));
   // The space keeps a brief that starts with a dash from being read as an option.
-  const words = [program.command, ...args.map((arg) => (arg === "{brief}" ? text.replace(/^-/, " -") : arg))];
+  const fill = (_: string, option = "") => option + text.replace(/^-/, " -");
+  const words = [program.command, ...args.map((arg) => arg.replace(BRIEF_ARGUMENT, fill))];
   mkdirSync(command.folder, { recursive: true, mode: 0o700 });
   writeFileSync(command.file("brief"), asArgument ? "" : `${text}\n`);
   await command.start({
@@ -138,5 +143,7 @@ function faultOf({ reason, exitCode }: CommandEnd, failure: string | undefined, 
   if (reason !== "exited") return reason === "timeout" ? "ran for a day without ending" : "was stopped";
   if (failure) return `reported a failure: ${excerpt(failure, 1000)}`;
   if (exitCode !== 0) return `exited with code ${exitCode}`;
+  const unreadable = answer.length - answer.replaceAll("\ufffd", "").replaceAll("\0", "").length;
+  if (unreadable > answer.length / 4) return "printed something that is not text";
   return answer ? undefined : "printed no answer";
 }
