@@ -39,8 +39,11 @@ export async function startPostgres() {
   const stop = (mode = "fast") => program("pg_ctl", "stop", "-w", "-m", mode);
   const urlOf = (database) => `postgres://depute:${password}@127.0.0.1:${port}/${database}`;
 
+  const pidFile = join(data, "postmaster.pid");
+  const pid = () => Number.parseInt(readFileSync(pidFile, "utf8"), 10);
+
   async function close() {
-    if (existsSync(join(data, "postmaster.pid"))) await stop("immediate");
+    if (existsSync(pidFile)) await stop("immediate");
     await rm(root, { recursive: true, force: true, maxRetries: 5 });
   }
 
@@ -51,7 +54,7 @@ export async function startPostgres() {
     await close();
     throw error;
   }
-  return { url: urlOf("postgres"), start, stop, close };
+  return { url: urlOf("postgres"), start, stop, pid, close };
 }
 
 /** Resolves with the URL of a new, empty database on the server at `serverUrl`. */

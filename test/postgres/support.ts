@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { inject } from "vitest";
 import { createDatabase } from "../../scripts/postgres.mjs";
+import type { Depute } from "../../src/index.ts";
 import { createWorld, until } from "../support/world.ts";
 
 export { query, startPostgres } from "../../scripts/postgres.mjs";
@@ -19,7 +20,9 @@ export async function createCluster({ url, config = {}, ...options } = {}) {
   url ??= await freshDatabase();
   const world = await createWorld({ ...options, config: { ...config, store: { url, ...config.store } } });
   const shared = JSON.parse(world.read(join(world.home, "config.yaml")));
-  const observer = lazily(() => world.open());
+  let opened: Promise<Depute> | undefined;
+  /** The library in this process, on the world's own home. */
+  const observer = () => (opened ??= world.open());
 
   /** The environment of another home on the same database. With `host`, it is on another machine. */
   function homeOf(name, { host, config = {} } = {}) {
@@ -32,29 +35,32 @@ export async function createCluster({ url, config = {}, ...options } = {}) {
   /** Starts `depute worker` in a home of its own, and resolves once it has joined. */
   async function worker(name, { args = [], env = {}, ...home } = {}) {
     const running = world.start(["worker", ...args], { env: { ...homeOf(name, home), ...env } });
-    await until(
-      `worker ${name}`,
-      async () => {
-        if (running.child.exitCode !== null) throw new Error(`Worker ${name} exited: ${running.output.stderr}`);
-        return (await (await journal()).runners()).some(({ process }) =>
-          process.split(/\D+/).includes(`${running.child.pid}`),
-        );
-      },
-      60_000,
-    );
+    await until(`worker ${name}`, () => {
+      if (running.child.exitCode !== null) throw new Error(`Worker ${name} exited: ${running.output.stderr}`);
+      return running.output.stderr !== "";
+    });
     return { ...running, name };
   }
 
-  /** The Store, for reading what was recorded. */
-  const journal = lazily(async () => {
-    const { openPostgresStore } = await import("../../src/store/postgres/store.ts");
-    return openPostgresStore(url);
-  });
+  /** Queues a task for the workers. */
+  const submit = async (goal, options) => (await observer()).submit({ goal, detach: true, ...options });
 
-  return { ...world, url, homeOf, worker, observer, journal };
+  return { ...world, url, homeOf, worker, observer, submit, ended, journalOf };
 }
 
-function lazily(make) {
-  let made;
-  return () => (made ??= make());
+/** Unlike `result()`, it never takes the task over. */
+function ended(task, limitMs = 60_000) {
+  async function outcome() {
+    const view = await task.status();
+    return view.exit_reason && view;
+  }
+  return until(`the end of task ${task.id}`, outcome, limitMs);
 }
+
+async function journalOf(task) {
+  const events = [];
+  for await (const event of task.events({ follow: false })) events.push(event);
+  return events;
+}
+
+export const typesOf = (events) => events.map(({ type }) => type);
