@@ -68,6 +68,6 @@ export function totalCost(costs: Iterable<ModelCost>): Cost {
     totalTokens: promptTokens + completionTokens,
     estimatedUsd: prices.length > 0 ? prices.reduce(addUsd) : null,
     perModelBreakdown,
-    costUnreconciled: prices.includes(null),
+    costUnreconciled: prices.includes(null) || perModelBreakdown.some((cost) => cost.unmeteredRequests > 0),
   };
 }
