@@ -33,7 +33,7 @@ export const PLACE_OPTIONS = {
 type PlaceValues = Values<typeof PLACE_OPTIONS & typeof GLOBAL_OPTIONS>;
 export type Place = Pick<SubmitOptions, "cwd" | "writable" | "worktree" | "sandbox">;
 
-const namesIn = (lists?: readonly string[]) => lists?.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean);
+export const namesIn = (lists?: readonly string[]) => lists?.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean);
 
 function readSchema(path: string): Json {
   try {

@@ -56,6 +56,8 @@ function draft(setup: Setup, parent: TaskSpec, request: ChildRequest): TaskSpec 
   return {
     brief: plainBrief(request),
     grants: parent.grants,
+    host: parent.host,
+    labels: parent.labels,
     tools,
     worker: childWorker(setup, parent, request, tools),
     door: "delegation",

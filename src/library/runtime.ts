@@ -3,6 +3,7 @@ import type { Store, TaskRow } from "../core/store.ts";
 import type { TaskSpec } from "../core/task.ts";
 import type { Grants, Workspace } from "../core/workspace.ts";
 import { Runner } from "../engine/runner.ts";
+import { hostName } from "../host/host-name.ts";
 import { openWorkspace } from "../host/workspace.ts";
 import { assembleCrew } from "./crew.ts";
 import { writeLiveTranscript } from "./live-transcript.ts";
@@ -73,7 +74,12 @@ async function find(store: Store, id: string): Promise<TaskRow> {
 }
 
 /** Why this process cannot run a task, if it cannot. */
-export function obstacleTo({ toolbox, modelNamed, workerNamed }: Setup, spec: TaskSpec): unknown {
+export function obstacleTo({ settings, toolbox, modelNamed, workerNamed }: Setup, spec: TaskSpec): unknown {
+  // A SQLite journal has only one machine, whatever that is called today.
+  if (settings.config.store.url && spec.host && spec.host !== hostName(settings.env)) {
+    const next = "Run `depute worker` there, or set DEPUTE_HOST to that name if the folder is here too.";
+    return new DeputeError("invalid_config", `The task works in a folder on ${spec.host}. ${next}`);
+  }
   const missing = toolbox.missing(spec.worker ? [] : spec.tools).join(", ");
   if (missing) {
     const next = "Resume it from the program that defines them.";

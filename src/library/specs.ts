@@ -5,6 +5,7 @@ import type { Brief } from "../core/brief.ts";
 import { DeputeError } from "../core/errors.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Outcome, TaskSpec } from "../core/task.ts";
+import { hostName } from "../host/host-name.ts";
 import { grantsFor } from "../host/workspace.ts";
 import type { RespondOptions, SubmitOptions } from "./api.ts";
 import { SPEAK_FOR_THE_USER } from "./child-specs.ts";
@@ -49,6 +50,7 @@ export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promis
     grants,
     tools: toolbox.defaultNames(config.toolsets),
     door: "library",
+    host: hostName(setup.settings.env),
     worker: brief.fields.worker?.replace(/^`(.*)`$/, "$1") || undefined,
     depth: 0,
     maxIterations: config.agent.max_turns,
@@ -84,6 +86,9 @@ export async function followUpSpec(
   const allowed = depth === 0 ? options : { ...options, toolsets: undefined, worker: undefined };
   return withOptions(setup, allowed, {
     ...{ brief, grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions },
+    host: spec.host,
+    labels: spec.labels,
+    remote: spec.remote,
     follows: id,
     keepsBaseline,
     checksRunNothing: keepsBaseline ? spec.checksRunNothing : undefined,
@@ -118,6 +123,7 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
     worker: options.worker ?? defaults.worker,
     instructions: options.instructions ? setup.mask(options.instructions) : defaults.instructions,
     history: options.history?.map(({ role, text }) => ({ role, text: setup.mask(text), calls: [] })),
+    labels: options.labels?.length ? [...new Set(options.labels)].sort() : defaults.labels,
     caller: options.caller,
     callbackUrl: options.callbackUrl,
     digest: options.digest,

@@ -28,7 +28,7 @@ const schema = z.strictObject({
   worktree: flag,
   branch: text,
   remote: text,
-  labels: texts,
+  labels: z.optional(z.array(z.string().check(z.regex(/^[^\s,]{1,64}$/, "A label is one word, with no comma")))),
   hide: texts,
   after: texts,
   timeoutSeconds: z.optional(z.number().check(z.gte(0), z.lte(MAX_SECONDS))),

@@ -5,7 +5,7 @@ import { shortId } from "../format.ts";
 import { launch } from "../launch.ts";
 import { note } from "../output.ts";
 import { textOf } from "../stdin.ts";
-import { placeOf, taskOptionsOf } from "../task-options.ts";
+import { namesIn, placeOf, taskOptionsOf } from "../task-options.ts";
 import { RUN_OPTIONS, transportOf } from "../via/options.ts";
 
 const SENDERS = {
@@ -31,9 +31,10 @@ export const command = defineCommand({
   ],
   async run([argument], options, context) {
     const via = transportOf(options);
-    const { worker } = options;
+    const { worker, remote, branch } = options;
     const after = options.after?.flatMap((ids) => ids.split(",")).map((id) => id.trim());
-    const request = { ...taskOptionsOf(options), ...placeOf(options), worker, after, ...(await briefOf(argument)) };
+    const place = { ...placeOf(options), remote, branch, labels: namesIn(options.labels) };
+    const request = { ...taskOptionsOf(options), ...place, worker, after, ...(await briefOf(argument)) };
     if (via && options.via === "auto" && !options.quiet) note(`Via ${via.transport}: ${via.reason}`);
     const depute = await context.open();
     if (options["dry-run"]) {
