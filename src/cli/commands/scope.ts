@@ -20,8 +20,8 @@ const ADVICE: Record<Scope["verdict"], string> = {
 /** The verdict needs no home, so a missing one is not created and a broken one is only mentioned. */
 async function historyOf(text: string, profile: string | undefined, { open }: Context) {
   try {
-    const { home } = await loadSettings({ profile, env: process.env });
-    return existsSync(join(home, "journal.db")) ? await timeoutHistory(await open(), text) : null;
+    const { home, config } = await loadSettings({ profile, env: process.env });
+    return config.store.url || existsSync(join(home, "journal.db")) ? await timeoutHistory(await open(), text) : null;
   } catch (error) {
     if (!(error instanceof DeputeError)) throw error;
     note(`The task history was not read. ${plain(error.message)}`);

@@ -2,5 +2,8 @@ import { type Group, row } from "../row.ts";
 
 export const cluster: Group = {
   title: "Cluster",
-  rows: [row("worker", "Run detached tasks (started by run --detach)", () => import("../commands/worker.ts"))],
+  rows: [
+    row("worker", "Run detached tasks (started by run --detach)", () => import("../commands/worker.ts")),
+    row("prune", "Remove tasks that ended long ago, and their files", () => import("../commands/prune.ts")),
+  ],
 };

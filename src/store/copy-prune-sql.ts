@@ -1,0 +1,80 @@
+import { join } from "node:path";
+import { DeputeError, messageOf } from "../core/errors.ts";
+import { Database } from "./sqlite/database.ts";
+
+export type Value = string | number | null;
+
+/** A connection of its own to either store, for work on whole tables. Parameters are `$1`, `$2` and so on. */
+export interface Sql {
+  /** It is PostgreSQL, which other machines use too. */
+  readonly isShared: boolean;
+  all<Row>(sql: string, ...values: (Value | readonly Value[])[]): Promise<Row[]>;
+  /** A transaction during which nobody else writes a task. */
+  exclusively<Result>(work: () => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}
+
+/** Is in the list that is the first parameter. */
+export const AMONG = "= ANY($1)";
+
+const PAGE_ROWS = 500;
+
+export const journalOf = (home: string): string => join(home, "journal.db");
+
+function sqlOf(isShared: boolean, begin: string, all: Sql["all"], close: Sql["close"]): Sql {
+  async function exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
+    try {
+      await all(begin);
+      const result = await work();
+      await all("COMMIT");
+      return result;
+    } catch (error) {
+      // The failure may itself have ended the transaction.
+      await all("ROLLBACK").catch(() => {});
+      throw error;
+    }
+  }
+  return { isShared, all, exclusively, close };
+}
+
+export async function connectToSqlite(path: string): Promise<Sql> {
+  const db = await Database.open(path);
+  const all: Sql["all"] = (sql, ...values) => {
+    const text = sql.replace(AMONG, "IN (SELECT value FROM json_each(?1))").replace(/\$(?=\d)/g, "?");
+    return db.read(() =>
+      db.all(text, ...values.map((one) => (one && typeof one === "object" ? JSON.stringify(one) : one))),
+    );
+  };
+  return sqlOf(false, "BEGIN IMMEDIATE", all, () => db.close());
+}
+
+/** The store must have been opened before, which makes its tables and explains a wrong URL. */
+export async function connectToPostgres(url: string): Promise<Sql> {
+  const { default: pg } = await import("pg");
+  const client = new pg.Client({ connectionString: url, connectionTimeoutMillis: 10_000 });
+  client.setTypeParser(pg.types.builtins.INT8, Number);
+  // The query in flight reports a lost connection.
+  client.on("error", () => {});
+  const fail = (error: unknown): never => {
+    const message = `PostgreSQL failed: ${messageOf(error)}. Mend that, and run the command again.`;
+    throw new DeputeError("store_failed", message, { cause: error });
+  };
+  const all: Sql["all"] = (sql, ...values) => client.query(sql, values).then(({ rows }) => rows, fail);
+  await client.connect().catch(fail);
+  await all("SET search_path = depute");
+  return sqlOf(true, "BEGIN; LOCK TABLE tasks IN EXCLUSIVE MODE", all, () => client.end());
+}
+
+/** The rows of `tasks` or `events`, oldest first. */
+export async function* pagesOf<Row extends { n: number }>(sql: Sql, columns: string, table: string) {
+  for (let after = 0; ; ) {
+    const page = await sql.all<Row>(
+      `SELECT ${columns} FROM ${table} WHERE n > $1 ORDER BY n LIMIT ${PAGE_ROWS}`,
+      after,
+    );
+    const last = page.at(-1);
+    if (!last) return;
+    yield page;
+    after = last.n;
+  }
+}
