@@ -18,6 +18,8 @@ const MAX_RESULT_CHARS = 100_000;
 const PREVIEW_CHARS = 1500;
 const UNKNOWN_OUTCOME =
   "The runner stopped while this call was in flight, so its outcome is unknown. Check whether it took effect before you repeat it.";
+const LOST_WITH_ITS_HOST =
+  "The machine was lost while this call was in flight, so its outcome is unknown. Your files are as they were before it, in a new folder. Check whether it took effect elsewhere before you repeat it.";
 
 /** Runs the last reply's calls in order, neighbouring reads together, and journals each result. */
 export async function runOpenCalls(
@@ -71,6 +73,7 @@ async function runCall(caller: Caller, open: OpenCall): Promise<Finished | Waiti
   if (call.fault) return finish({ error: call.fault });
   if (!tool)
     return finish({ error: `You have no tool named ${call.name}. Yours: ${task.state.spec.tools.join(", ")}.` });
+  if (open.lost && tool.afterCrash !== "rerun") return finish({ error: LOST_WITH_ITS_HOST });
   if (started && tool.afterCrash === "report") return finish({ error: UNKNOWN_OUTCOME });
   if (!started && !isPlainRead(tool)) {
     if (!tool.readOnly && !OUTSIDE_THE_FOLDER.has(tool.toolset)) await task.beforeEffect();

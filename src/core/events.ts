@@ -1,7 +1,7 @@
 import type { AssistantMessage, Json, ToolCall } from "./message.ts";
 import type { Charge } from "./model.ts";
 import type { Report } from "./report.ts";
-import type { Ending, ExitReason, Outcome, TaskSpec } from "./task.ts";
+import type { Checkpoint, Ending, ExitReason, Outcome, TaskSpec } from "./task.ts";
 
 /** Why an agent was told something after its brief. */
 export type MessageCause = "correction" | "nudge" | "steer" | "children" | "repair";
@@ -20,6 +20,8 @@ export type TaskEvent =
   | { readonly type: "task.unblocked"; readonly by: string }
   /** The workspace as it was before the task's first effect. */
   | { readonly type: "snapshot.taken"; readonly snapshot: string; readonly commit?: string }
+  /** Shares a commit with the result of the call that led to it. */
+  | { readonly type: "checkpoint.pushed"; readonly checkpoint: Checkpoint }
   | {
       readonly type: "message.sent";
       readonly cause: MessageCause;

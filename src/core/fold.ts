@@ -41,6 +41,8 @@ function begin({ spec, at }: EventOf<"task.submitted">, earlier: TaskState | und
     recoveries: 0,
     childCount: 0,
     baseline: spec.keepsBaseline ? earlier?.baseline : undefined,
+    checkpoint: earlier?.checkpoint,
+    endedChildren: spec.remote && (earlier?.endedChildren ?? new Map()),
     judgeJournal: [],
   };
 }
@@ -73,7 +75,14 @@ export function apply(state: TaskState, event: JournalEvent): void {
       resume(state);
       break;
     case "snapshot.taken":
-      state.baseline = event;
+      // A later one is the same baseline, rebuilt on another machine.
+      state.baseline = { ...event, files: state.checkpoint?.files, ...state.baseline, snapshot: event.snapshot };
+      break;
+    case "checkpoint.pushed":
+      if (state.checkpoint?.copy !== event.checkpoint.copy) {
+        for (const open of state.openCalls.values()) open.lost = open.started;
+      }
+      state.checkpoint = event.checkpoint;
       break;
     case "message.sent":
       addUserMessage(state, event);
@@ -109,6 +118,7 @@ export function apply(state: TaskState, event: JournalEvent): void {
       break;
     }
     case "child.settled":
+      state.endedChildren?.set(event.child, event.seq);
       for (const { unsettled, cutShort } of state.delegations.values()) {
         const withThisTask = event.reason === "interrupted" && isEndingEarly(state);
         if (unsettled.delete(event.child) && withThisTask) cutShort.add(event.child);

@@ -3,7 +3,7 @@ import type { ModelCost } from "./cost.ts";
 import type { EventOf, JournalEvent, Nudge } from "./events.ts";
 import type { Json, ToolCall } from "./message.ts";
 import type { Report } from "./report.ts";
-import type { Ending, Outcome, TaskSpec } from "./task.ts";
+import type { Checkpoint, Ending, Outcome, TaskSpec } from "./task.ts";
 
 /** A call that the model asked for and that has no result yet. */
 export interface OpenCall {
@@ -12,6 +12,8 @@ export interface OpenCall {
   readonly place: string;
   /** Its intent is journaled, so its effects may have happened. */
   started: boolean;
+  /** It was started in a worktree that the task has since left, so nothing here can tell how it ended. */
+  lost?: boolean;
 }
 
 /** A call that a running script made. Its result is kept until the script ends, for a replay after a crash. */
@@ -72,8 +74,11 @@ export interface TaskState {
   /** Since the last step forward. */
   recoveries: number;
   childCount: number;
-  /** The workspace before the first effect. */
-  baseline?: EventOf<"snapshot.taken">;
+  /** The workspace before the first effect. With a remote, `files` is the git tree to rebuild it from. */
+  baseline?: EventOf<"snapshot.taken"> & { readonly files?: string };
+  /** With a remote: the session's last checkpoint, and the `seq` at which each of its children last ended. */
+  checkpoint?: Checkpoint;
+  readonly endedChildren?: Map<string, number>;
   /** The judge's conversation about the work as it now stands. */
   judgeJournal: JournalEvent[];
   stop?: Ending;

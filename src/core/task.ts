@@ -22,6 +22,34 @@ export interface Worktree {
   readonly base: string;
 }
 
+export interface Remote {
+  readonly url: string;
+  /** Where the work is pushed. If it exists the task starts from it, and otherwise from the default branch. */
+  readonly branch: string;
+  /** A child starts from its parent's checkpoint instead. */
+  readonly start?: Pick<Checkpoint, "ref" | "head">;
+}
+
+/** A worktree, as git objects: the commit checked out, and the trees of its index and of its files. */
+export interface TreeState {
+  readonly head: string;
+  readonly staged: string;
+  readonly files: string;
+}
+
+/** A state of a task's worktree that its remote holds, and that any machine can rebuild. */
+export interface Checkpoint extends TreeState {
+  /** The remote's ref that leads to `commit`, which in turn leads to the state and to all earlier ones. */
+  readonly ref: string;
+  readonly commit: string;
+  /** The commit that the session started from. */
+  readonly base: string;
+  /** Names the worktree that the work goes on in. It changes with each rebuilding. */
+  readonly copy: string;
+  /** The commit last pushed to the task's branch. */
+  readonly published?: string;
+}
+
 /** For a whole tree. 0 or absent is no limit. */
 export interface Budget {
   readonly tokens?: number;
@@ -70,7 +98,7 @@ export interface TaskSpec {
   /** In a cluster, only a runner that has all of these takes it. Sorted. */
   readonly labels?: readonly string[];
   /** It works in a clone, wherever it runs, and its work travels as commits on a branch. */
-  readonly remote?: { readonly url: string; readonly branch: string; readonly base: string };
+  readonly remote?: Remote;
   /** It starts only once these tasks have passed. */
   readonly after?: readonly string[];
   /** The task before it in its session. */

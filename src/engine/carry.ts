@@ -19,6 +19,7 @@ const STOP_GRACE_MS = 10_000;
 export async function carry(task: LeasedTask, crew: Crew, onStart: () => void): Promise<void> {
   const { state } = task;
   let isClear = !state.spec.after?.length || state.conversation.messages.some(({ role }) => role === "assistant");
+  if (state.checkpoint && (state.ending || state.stop)) await bringFilesHere(task, crew);
   for (;;) {
     if (!isClear && !state.ending && !state.stop) {
       const { seq } = state;
@@ -49,6 +50,15 @@ export async function carry(task: LeasedTask, crew: Crew, onStart: () => void): 
       const { seq, ending } = state;
       if (await task.settle(seq, await outcomeOf(task, ending, crew))) return;
     }
+  }
+}
+
+/** Work that was done on another machine is graded and wound up here. */
+async function bringFilesHere(task: LeasedTask, { prepare, mask }: Crew): Promise<void> {
+  try {
+    await prepare(task);
+  } catch (error) {
+    await task.record({ type: "worker.finished", ending: { reason: "error", error: mask(messageOf(error)) } });
   }
 }
 

@@ -28,7 +28,8 @@ export async function changedFiles(state: TaskState, workspace: Workspace): Prom
 
 /** `undefined` when the task answers for every change in its folder. */
 export function ownChangeFilter(state: TaskState, { cwd }: Workspace): ((path: string) => boolean) | undefined {
-  const hasSiblings = state.spec.depth > 0 && state.childCount === 0 && !state.spec.worktree && !state.spec.worker;
+  const { depth, worktree, remote, worker } = state.spec;
+  const hasSiblings = depth > 0 && state.childCount === 0 && !worktree && !remote && !worker;
   return hasSiblings ? (path) => isOwnChange(state, join(cwd, path)) : undefined;
 }
 

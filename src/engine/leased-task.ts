@@ -6,7 +6,7 @@ import { newId, newSessionId } from "../core/ids.ts";
 import { CALLBACK, type Callback, type Records } from "../core/records.ts";
 import type { TaskState } from "../core/state.ts";
 import type { Claim, Lease, Store, TaskRow } from "../core/store.ts";
-import { liveTranscriptOf, type Outcome, type TaskSpec } from "../core/task.ts";
+import { liveTranscriptOf, type Outcome, type Remote, type TaskSpec } from "../core/task.ts";
 import type { ChildView, TaskContext } from "../core/worker.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { takeBaseline } from "./changed-files.ts";
@@ -17,6 +17,21 @@ export interface Surroundings {
   /** Told a task's journal when it is claimed, and then each event as it is committed. */
   onEvents(task: TaskContext, events: readonly JournalEvent[]): void;
   onText(taskId: string, text: string): void;
+  remoteWork(task: TaskContext, remote: Remote): Promise<RemoteWork>;
+}
+
+/** What a task with a remote needs around its calls. */
+export interface RemoteWork {
+  /** Pushes the task's files if they have changed, and resolves with the events that say so. */
+  checkpoint(): Promise<TaskEvent[]>;
+  fetchChildren(): Promise<void>;
+}
+
+/** Whether files may have changed just before this event. An outside worker does not announce its calls. */
+function followsEffect({ spec, openCalls, scriptCalls }: TaskState, event: TaskEvent): boolean {
+  if (spec.worker) return event.type === "tool.finished" || event.type === "model.replied";
+  if (event.type !== "tool.finished") return false;
+  return (event.script ? scriptCalls : openCalls).get(event.callId)?.started === true;
 }
 
 /** A task while this runner holds its lease: every write goes through here, and keeps `state` in step. */
@@ -36,6 +51,7 @@ export class LeasedTask implements TaskContext {
   readonly #either = new AbortController();
   #checking?: AbortController;
   #baseline?: Promise<void>;
+  #checkpointing?: Promise<unknown>;
   #idle?: NodeJS.Timeout;
 
   constructor(store: Store, claim: Claim, around: Surroundings) {
@@ -73,7 +89,20 @@ export class LeasedTask implements TaskContext {
     return this.#checking.signal;
   }
 
-  async record(...events: TaskEvent[]): Promise<void> {
+  record(...events: TaskEvent[]): Promise<void> {
+    const { remote } = this.state.spec;
+    if (!remote || !events.some((event) => followsEffect(this.state, event))) return this.#append(events);
+    // One at a time, since each checkpoint builds on the last one journaled.
+    const recorded = Promise.allSettled([this.#checkpointing]).then(async () => {
+      if (this.fault) throw this.fault;
+      const work = await this.#around.remoteWork(this, remote);
+      await this.#append([...(await work.checkpoint()), ...events]);
+    });
+    this.#checkpointing = recorded;
+    return recorded;
+  }
+
+  async #append(events: readonly TaskEvent[]): Promise<void> {
     await this.#write(() => this.#store.append(this.lease, events, tallyAfter(this.state, events)));
     if (events.some(({ type }) => type !== "model.retried")) this.progress();
   }
@@ -84,6 +113,8 @@ export class LeasedTask implements TaskContext {
   }
 
   async beforeEffect(): Promise<void> {
+    const { remote } = this.state.spec;
+    if (remote) await (await this.#around.remoteWork(this, remote)).fetchChildren();
     if (this.state.baseline) return;
     this.#baseline ??= takeBaseline(this.state, this.workspace).then((taken) => this.record(taken));
     await this.#baseline;
@@ -96,7 +127,8 @@ export class LeasedTask implements TaskContext {
 
   async child(id: string): Promise<ChildView> {
     const [spec, outcome] = await Promise.all([this.#store.spec(id), this.#store.outcome(id)]);
-    const worktree = spec.worktree ? { path: spec.worktree.path, branch: spec.worktree.branch } : null;
+    const tree = spec.remote ? { path: spec.remote.url, branch: spec.remote.branch } : spec.worktree;
+    const worktree = tree ? { path: tree.path, branch: tree.branch } : null;
     return { outcome, worktree, liveTranscript: liveTranscriptOf(id, spec) };
   }
 

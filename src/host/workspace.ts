@@ -36,16 +36,16 @@ export interface GrantRequest {
   readonly envPassthrough?: readonly string[] | undefined;
 }
 
+/** A relative path starts at `base`, and `~` is the user's home. */
+export function realPathOf(env: Env, base: string, path: string): string {
+  const expanded = path.replace(/^~(?=\/|$)/, () => userHome(env));
+  return resolveLinks(resolve(base, expanded));
+}
+
 export function grantsFor(request: GrantRequest): { grants: Grants; notice?: string } {
   const { env, sandbox = true, network = true, writable = [], hidden = [], envPassthrough = [] } = request;
   const user = userHome(env);
-  const locate = (base: string, path: string) =>
-    resolveLinks(
-      resolve(
-        base,
-        path.replace(/^~(?=\/|$)/, () => user),
-      ),
-    );
+  const locate = (base: string, path: string) => realPathOf(env, base, path);
   const asked = locate(".", request.cwd);
   if (!existsSync(asked) || !statSync(asked).isDirectory()) {
     throw new DeputeError("invalid_input", `${request.cwd} is not a folder. Give the folder to work in with --cwd.`);

@@ -5,6 +5,7 @@ import type { TaskSpec } from "../core/task.ts";
 import type { TaskContext } from "../core/worker.ts";
 import type { ChildRequest } from "../tools/delegate-task.ts";
 import { CHILD_MODEL } from "./model-shelf.ts";
+import { loadRemoteWork } from "./remote-grants.ts";
 import type { Setup } from "./setup.ts";
 import { inWorktrees, withInputs } from "./spec-inputs.ts";
 import { workerRunning } from "./workers.ts";
@@ -22,11 +23,13 @@ export async function childSpecs(
   const { config, home } = setup.settings;
   const { workspace, sessionId, state } = parent;
   const transcriptFolder = background ? `${home}/transcripts/${sessionId}` : undefined;
+  const { remote } = state.spec;
+  const inFolder = remote ? { ...state.spec, grants: { ...state.spec.grants, cwd: workspace.cwd } } : state.spec;
   const specs = await Promise.all(
     requests.map((request) =>
       withInputs(
         setup,
-        { ...draft(setup, state.spec, request), transcriptFolder },
+        { ...draft(setup, inFolder, request), transcriptFolder },
         {
           images: request.images,
           skills: request.skills,
@@ -39,6 +42,7 @@ export async function childSpecs(
       ),
     ),
   );
+  if (remote) return (await loadRemoteWork(setup, parent, remote)).branchOff(specs);
   if (!config.delegation.worktree_isolation) return specs;
   try {
     return (await inWorktrees(setup, specs)).specs;

@@ -6,6 +6,7 @@ import type { TaskContext } from "../core/worker.ts";
 import type { Crew } from "../engine/crew.ts";
 import { discardScratch } from "../host/workspace.ts";
 import { memoryFor } from "./outward-tools.ts";
+import { loadRemoteWork } from "./remote-grants.ts";
 import type { Setup } from "./setup.ts";
 
 /** Gives the engine its worker and its verifier. */
@@ -43,20 +44,23 @@ export function assembleCrew(setup: Setup, store: Store): Crew {
       },
     },
     checkOutput: async (schema, answer) => (await import("../verify/output-schema.ts")).checkOutput(schema, answer),
-    async prepare({ state, workspace, signal }) {
-      const { worktree } = state.spec;
+    async prepare(task) {
+      const { state, workspace, signal } = task;
+      const { worktree, remote } = state.spec;
+      if (remote) await (await loadRemoteWork(setup, task, remote)).arrive();
       if (!worktree) return;
       const { ensureWorktree } = await import("../host/worktree.ts");
       await ensureWorktree({ worktree, workspace, signal, setup: settings.config.worktree.setup });
     },
     async cleanUp(task) {
       const { state, workspace } = task;
-      const { worktree, brief, worker } = state.spec;
+      const { worktree, remote, brief, worker } = state.spec;
       await workerIfAny(task)?.release?.(task);
       if ((worker || state.files.commands.length > 0) && existsSync(workspace.records)) {
         await (await import("../host/command.ts")).endProcesses(workspace);
         await discardScratch(workspace);
       }
+      if (remote) await (await loadRemoteWork(setup, task, remote)).publish();
       if (!worktree || !existsSync(worktree.path)) return;
       await (await import("../host/worktree.ts")).saveWorktree({ worktree, workspace, message: brief.title });
     },

@@ -82,7 +82,11 @@ export async function mergeTask(runtime: Runtime, id: string): Promise<MergeResu
   });
 }
 
-async function finishedTree(runtime: Runtime, id: string, { worktree }: TaskSpec): Promise<TreeRecord> {
+async function finishedTree(runtime: Runtime, id: string, { worktree, remote }: TaskSpec): Promise<TreeRecord> {
+  if (remote) {
+    const next = `In your own clone, run git pull ${remote.url} ${remote.branch}`;
+    throw new DeputeError("invalid_input", `Task ${id} pushes its work to a remote. ${next}`);
+  }
   if (!worktree) {
     throw new DeputeError("invalid_input", `Task ${id} has no worktree: its changes are already in its folder.`);
   }

@@ -7,6 +7,7 @@ import { hostName } from "../host/host-name.ts";
 import { openWorkspace } from "../host/workspace.ts";
 import { assembleCrew } from "./crew.ts";
 import { writeLiveTranscript } from "./live-transcript.ts";
+import { grantsHere, loadRemoteWork } from "./remote-grants.ts";
 import type { Setup } from "./setup.ts";
 import { Watches } from "./watches.ts";
 
@@ -36,11 +37,14 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
     crew: assembleCrew(setup, store),
     maxRunning: config.engine.max_running,
     leaseMs: config.engine.lease_seconds * 1000,
-    workspaceFor(sessionId, { grants, worktree }) {
+    workspaceFor(sessionId, spec) {
+      const { grants, worktree, remote } = spec;
+      if (remote) return workspaceFor(sessionId, grantsHere(setup, sessionId, spec, remote));
       // The tree may not exist yet, and will get its .env from here.
       if (worktree) setup.learnSecretsOf(worktree.checkout);
       return workspaceFor(sessionId, grants);
     },
+    remoteWork: (task, remote) => loadRemoteWork(setup, task, remote),
     obstacleTo: (spec) => obstacleTo(setup, spec),
     onFault: (rootId, error) => watches.fail(rootId, error),
     onEvents: writeLiveTranscript,

@@ -10,6 +10,7 @@ import { grantsFor } from "../host/workspace.ts";
 import type { RespondOptions, SubmitOptions } from "./api.ts";
 import { SPEAK_FOR_THE_USER } from "./child-specs.ts";
 import { withServerTools } from "./mcp-grants.ts";
+import { onRemote } from "./remote-grants.ts";
 import type { Setup } from "./setup.ts";
 import { inWorktrees, withInputs } from "./spec-inputs.ts";
 import { requireValidOptions } from "./submit-options.ts";
@@ -43,7 +44,7 @@ export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promis
     settings: { config },
   } = setup;
   const { brief, grants, notice } = await briefAndGrants(setup, options);
-  if (notice) setup.notify(notice);
+  if (notice && options.remote === undefined) setup.notify(notice);
 
   const spec = await withOptions(setup, options, {
     brief,
@@ -56,6 +57,7 @@ export async function topLevelSpec(setup: Setup, options: SubmitOptions): Promis
     maxIterations: config.agent.max_turns,
     maxLoops: config.verify.max_loops,
   });
+  if (options.remote !== undefined) return onRemote(setup, spec, options.remote, options);
   if (!options.worktree && !options.branch) return spec;
   const moved = await inWorktrees(setup, [spec], options.branch);
   if (moved.notice) setup.notify(moved.notice);
@@ -76,6 +78,9 @@ export async function followUpSpec(
   options: RespondOptions,
 ): Promise<TaskSpec> {
   requireValidOptions(options);
+  if ("remote" in options && options.remote !== undefined) {
+    throw new DeputeError("invalid_input", "A session stays where it began. Leave out `remote`, or start a new one.");
+  }
   const { grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions } = spec;
   const own = await parseBrief({ ...options, goal: message });
   const confidence = outcome?.report?.confidence;

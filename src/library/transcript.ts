@@ -70,6 +70,7 @@ function entriesOf(event: JournalEvent): Entry[] {
     case "cost.reported":
     case "worker.noted":
     case "task.unblocked":
+    case "checkpoint.pushed":
     case "snapshot.taken":
     case "tool.started":
     case "worker.finished":

@@ -1,4 +1,6 @@
 import { fold } from "../core/fold.ts";
+import { Clone } from "../host/remote/clone.ts";
+import { placeOf } from "../host/remote/place.ts";
 import { diffBetween, takeSnapshot } from "../host/snapshot.ts";
 import { diffWorktree } from "../host/worktree.ts";
 import type { Runtime } from "./runtime.ts";
@@ -8,15 +10,23 @@ export { type MergeResult, mergeTask } from "./merge.ts";
 
 const MAX_BYTES = 32 * 1024 * 1024;
 
+const shown = ({ mask }: Runtime, diff: Buffer): string =>
+  mask(diff.toString()) + (diff.length < MAX_BYTES ? "" : `\n[diff cut at ${MAX_BYTES} bytes]\n`);
+
 /** A unified diff: of a worktree against its base, or else of the task's folder now against its first snapshot. */
 export async function diffOf(runtime: Runtime, id: string): Promise<string> {
   const row = await runtime.find(id);
-  const { spec, baseline } = fold(await runtime.store.events(row.id, 0));
+  const { spec, baseline, checkpoint } = fold(await runtime.store.events(row.id, 0));
+  if (spec.remote) {
+    if (!checkpoint) return "";
+    const { home, env } = runtime.settings;
+    const clone = new Clone(placeOf(home, spec.remote.url, row.sessionId).checkout, spec.remote.url, env);
+    return shown(runtime, await clone.diff(checkpoint, MAX_BYTES));
+  }
   const workspace = runtime.workspaceFor(row.sessionId, spec.grants);
   if (spec.worktree) {
     runtime.learnSecretsOf(spec.worktree.checkout);
-    const diff = await diffWorktree(spec.worktree, workspace, MAX_BYTES);
-    return runtime.mask(diff.toString()) + (diff.length < MAX_BYTES ? "" : `\n[diff cut at ${MAX_BYTES} bytes]\n`);
+    return shown(runtime, await diffWorktree(spec.worktree, workspace, MAX_BYTES));
   }
   if (!baseline) return "";
   return runtime.mask(

@@ -13,6 +13,8 @@ export interface TreeRecord extends Worktree {
   readonly provided: readonly RawPath[];
   /** The last commit saved, for when the branch is gone. */
   readonly tip: string;
+  /** For a task with a remote: tells this tree from the others that were built for it, here or elsewhere. */
+  readonly copy?: string;
   /** For a tree in which a merge is tried: the process that tries it. */
   readonly owner?: string;
 }
