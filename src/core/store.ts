@@ -57,6 +57,21 @@ export interface RunnerInfo {
   readonly leaseMs: number;
 }
 
+/** In a shared store, the `runnerId` of a task that waits for any runner: it is pending, not orphaned. */
+export const QUEUE = "queue";
+
+/** The longest that a runner of a shared store may stay silent. pg-boss allows no shorter heartbeat. */
+export const CLUSTER_LEASE_MS = 10_000;
+
+/** What a runner takes from a shared store's queue, of the tasks that are for its host or for any. */
+export interface Interest {
+  readonly labels: readonly string[];
+  /** Only the trees of these tasks. Absent for a runner that stays, which takes any. */
+  readonly tended?: readonly string[];
+  /** A task that it cannot run goes back for another runner. */
+  canRun(spec: TaskSpec): boolean;
+}
+
 /** The right to write to one journal. Every claim raises the epoch, which voids the lease before it. */
 export interface Lease {
   readonly taskId: string;
@@ -98,11 +113,13 @@ export interface TaskQuery {
  * that the holder has not seen, its own last. Whatever takes a lease rejects with `lease_lost` if the epoch has moved on.
  */
 export interface Store {
+  /** Set for a cluster's store, where a queued task belongs to no runner and goes to any that suits it. */
+  readonly shared?: boolean;
   readonly records: Records;
   /** Resolves with the task's id, or with the id of the task that already has its key. A session runs one task at a time. */
   submit(task: NewTask, to: RunnerInfo | { readonly offer: string }): Promise<string>;
   /** Leases the runner's queued tasks: up to `slots` of them, plus any that only need stopping. */
-  claim(runnerId: string, slots: number): Promise<Claim[]>;
+  claim(runnerId: string, slots: number, interest?: Interest): Promise<Claim[]>;
   append(lease: Lease, events: readonly TaskEvent[], tally?: Tally): Promise<JournalEvent[]>;
   /** Creates the children and records them on the parent. */
   spawn(lease: Lease, callId: string, children: readonly NewTask[], background?: boolean): Promise<JournalEvent[]>;

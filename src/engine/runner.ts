@@ -1,6 +1,17 @@
 import { hasCode } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
-import type { Change, Claim, Lease, NewTask, RunnerInfo, Store, TaskRef, TaskRow } from "../core/store.ts";
+import {
+  type Change,
+  CLUSTER_LEASE_MS,
+  type Claim,
+  type Interest,
+  type Lease,
+  type NewTask,
+  type RunnerInfo,
+  type Store,
+  type TaskRef,
+  type TaskRow,
+} from "../core/store.ts";
 import type { TaskSpec } from "../core/task.ts";
 import { isAlive, processIdentity } from "../host/identity.ts";
 import { carry } from "./carry.ts";
@@ -16,6 +27,13 @@ export interface RunnerOptions extends Surroundings {
   obstacleTo(spec: TaskSpec): unknown;
   /** This tree, or with no root every tree, cannot go on for now. It is safe, and is tried again at the next beat. */
   onFault(rootId: string | undefined, error: unknown): void;
+}
+
+export interface StayOptions {
+  /** In a cluster, it also takes the tasks that ask for some of these. */
+  readonly labels?: readonly string[];
+  /** Default: `engine.max_running`. */
+  readonly maxRunning?: number;
 }
 
 const BEAT_MS = 1000;
@@ -52,12 +70,16 @@ export class Runner {
   #lookAgain = false;
   /** It takes over every orphan, not only those that it tends. */
   #staying = false;
+  #labels: readonly string[] = [];
+  #maxRunning: number;
   #closed = false;
 
   constructor(options: RunnerOptions) {
     this.#options = options;
     this.#store = options.store;
-    this.info = { id: newId(), process: processIdentity(), offer: null, leaseMs: options.leaseMs };
+    this.#maxRunning = options.maxRunning;
+    const leaseMs = options.store.shared ? Math.min(options.leaseMs, CLUSTER_LEASE_MS) : options.leaseMs;
+    this.info = { id: newId(), process: processIdentity(), offer: null, leaseMs };
   }
 
   /** Resolves with the task's id, or with the id of the task that already has its key. */
@@ -99,7 +121,9 @@ export class Runner {
   }
 
   /** From now on, accepts detached tasks that match the offer and takes over every orphan that it can run. */
-  async stay(offer: string): Promise<void> {
+  async stay(offer: string, { labels = [], maxRunning = this.#maxRunning }: StayOptions = {}): Promise<void> {
+    this.#labels = labels;
+    this.#maxRunning = maxRunning;
     this.info = { ...this.info, offer };
     this.#staying = true;
     this.#startBeating();
@@ -119,8 +143,7 @@ export class Runner {
 
   /** Frees the tasks of lost runners, and resolves with every orphan. */
   async findOrphans(): Promise<TaskRow[]> {
-    const lost = (await lostRunners(this.#store)).filter((id) => id !== this.info.id);
-    await Promise.all(lost.map((id) => this.#store.retire(id, "crashed")));
+    await this.#retireLost();
     return this.#store.orphans();
   }
 
@@ -156,8 +179,20 @@ export class Runner {
     if (this.#tended.delete(taskId) && this.#tended.size === 0 && !this.#staying) this.#beat?.unref();
   }
 
+  async #retireLost(): Promise<void> {
+    const lost = (await lostRunners(this.#store)).filter((id) => id !== this.info.id);
+    await Promise.all(lost.map((id) => this.#store.retire(id, "crashed")));
+  }
+
   /** Resolves with the trees that it had to leave. */
   async #adoptOrphans(roots: ReadonlySet<string> | "all"): Promise<{ rootId: string; obstacle: unknown }[]> {
+    if (this.#store.shared) {
+      // A lost runner's tasks go back to the queue, where what this one cannot run waits for one that can.
+      await this.#retireLost();
+      if (!this.#closed) await this.#store.adopt([], this.info);
+      this.#fillSlots(true);
+      return [];
+    }
     const wanted: string[] = [];
     const toStop: string[] = [];
     const blocked = [];
@@ -196,7 +231,7 @@ export class Runner {
   }
 
   #fillSlots(newlyQueued = false): void {
-    const hasRoom = this.#running.size < this.#options.maxRunning;
+    const hasRoom = this.#running.size < this.#maxRunning;
     this.#lookAgain ||= newlyQueued;
     if (this.#claiming || this.#closed || !(this.#lookAgain || (this.#maybeQueued && hasRoom))) return;
     this.#lookAgain = false;
@@ -207,9 +242,9 @@ export class Runner {
   }
 
   async #claim(): Promise<void> {
-    const slots = Math.max(0, this.#options.maxRunning - this.#running.size);
+    const slots = Math.max(0, this.#maxRunning - this.#running.size);
     try {
-      const claims = await this.#store.claim(this.info.id, slots);
+      const claims = await this.#store.claim(this.info.id, slots, this.#store.shared ? this.#interest() : undefined);
       this.#maybeQueued = claims.length >= slots;
       for (const claim of claims) this.#start(claim);
     } catch (error) {
@@ -217,6 +252,14 @@ export class Runner {
       this.#maybeQueued = true;
       await pause(IDLE_MS);
     }
+  }
+
+  #interest(): Interest {
+    return {
+      labels: this.#labels,
+      tended: this.#staying ? undefined : [...this.#tended.keys()],
+      canRun: (spec) => !this.#options.obstacleTo(spec),
+    };
   }
 
   #start(claim: Claim): void {

@@ -8,6 +8,7 @@ import type { Report } from "../core/report.ts";
 import type { TaskQuery } from "../core/store.ts";
 import type { Budget, Task } from "../core/task.ts";
 import type { AtomicClaim } from "../core/transcript.ts";
+import type { StayOptions } from "../engine/runner.ts";
 import type { PlannedCheck } from "../verify/explain.ts";
 import type { HermesSession } from "../verify/transcripts/index.ts";
 import type { SessionSummary } from "./sessions.ts";
@@ -75,7 +76,7 @@ export interface SubmitOptions {
   readonly key?: string;
   /** Tells a retry under `key` from other work, which is refused. Default: the brief does. */
   readonly digest?: string;
-  /** Runs the task in a process that outlives this one. */
+  /** Runs the task in a process that outlives this one. In a cluster it is only queued, for a worker. */
   readonly detach?: boolean;
   /** The way it came in, for the record. Default: `library`. */
   readonly door?: string;
@@ -201,7 +202,7 @@ export interface Depute {
   /** Replaces every known key in a text. */
   mask(text: string): string;
   /** Until `close`, takes over every orphan that it can run, and the tasks that `detach` hands over. */
-  work(): Promise<void>;
+  work(options?: StayOptions): Promise<void>;
   /** Runs tasks that `detach` hands over, starting with `id`, and resolves when there are none left. */
   workUntilIdle(id: string): Promise<void>;
   /** Takes over nothing more, and resolves when the running tasks have ended or the time is up. */

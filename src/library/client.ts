@@ -1,7 +1,7 @@
 import { type Cost, totalCost } from "../core/cost.ts";
 import type { Store } from "../core/store.ts";
 import type { Task } from "../core/task.ts";
-import { lostRunners } from "../engine/runner.ts";
+import { lostRunners, type StayOptions } from "../engine/runner.ts";
 import type { DecomposeOptions, Depute, ListOptions, SubmitOptions, TaskHandle, VerifyOptions } from "./api.ts";
 import { handleOf } from "./handle.ts";
 import { resumeOrphans, resumeTask } from "./resume.ts";
@@ -92,8 +92,8 @@ export class Client implements Depute {
     return this.#runtime.store.backlog();
   }
 
-  async work(): Promise<void> {
-    await this.#runtime.runner.stay((await import("./detach.ts")).offerOf(this.settings));
+  async work(options?: StayOptions): Promise<void> {
+    await this.#runtime.runner.stay((await import("./detach.ts")).offerOf(this.settings), options);
   }
 
   async workUntilIdle(id: string): Promise<void> {

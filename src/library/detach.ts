@@ -25,6 +25,8 @@ export async function handOver(
   { settings, isFromHomeAlone, runner, store, find }: Runtime,
   task: NewTask,
 ): Promise<string> {
+  // In a cluster it is only queued, and whoever takes it uses their own settings.
+  if (store.shared) return store.submit(task, { offer: "" });
   if (!isFromHomeAlone) {
     const message = "A detached runner cannot be given `config`, `tools` or `model`. Put the settings in config.yaml.";
     throw new DeputeError("invalid_input", message);

@@ -1,6 +1,7 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { loadSettings } from "../config/index.ts";
-import { openSqliteStore } from "../store/sqlite/store.ts";
+import { hostName } from "../host/host-name.ts";
+import { openStore } from "../store/open.ts";
 import { createCronjob } from "../tools/cronjob.ts";
 import { createDelegateTask } from "../tools/delegate-task.ts";
 import { createExecuteCode } from "../tools/execute-code.ts";
@@ -26,7 +27,7 @@ import { workerShelf } from "./workers.ts";
 /** Opens a home's journal. It needs no model until a task is submitted, and runs nothing that it is not asked to. */
 export async function openDepute(options: OpenOptions = {}): Promise<Depute> {
   const setup = await prepare(options);
-  return new Client(setup, await openSqliteStore(join(setup.settings.home, "journal.db")));
+  return new Client(setup, await openStore(setup.settings, hostName(setup.settings.env)));
 }
 
 export async function prepare(options: OpenOptions): Promise<Setup> {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { newId } from "../../src/core/ids.ts";
+import { QUEUE } from "../../src/core/store.ts";
 import { until } from "../support/scratch.ts";
 
 export const runner = (id, more = {}) => ({ id, process: "elsewhere", offer: null, leaseMs: 60_000, ...more });
@@ -118,7 +119,7 @@ export function storeSuite(open) {
       expect(await store.retire("a", "idle")).toBe(false);
       await store.retire("a", "closed");
       expect(await store.runners()).toEqual([]);
-      expect(await store.orphans()).toMatchObject([{ id, phase: "queued", runnerId: null }]);
+      expect(await store.orphans()).toMatchObject([{ id, phase: "queued", runnerId: store.shared ? QUEUE : null }]);
       expect(await store.events(id, 1)).toEqual([]);
     });
 
@@ -229,13 +230,14 @@ export function storeSuite(open) {
     expect(await store.list({ children: true, limit: 9 })).toHaveLength(1);
   });
 
-  test("a detached task goes only to a runner with the same offer", async () => {
+  test("a detached task goes only to a runner with the same offer, or in a cluster to any", async () => {
     const { store } = await open();
     await store.renew(runner("a", { offer: "x" }));
     const matched = await store.submit(newTask(), { offer: "x" });
     const unmatched = await store.submit(newTask(), { offer: "y" });
-    expect(await store.claim("a", 9)).toMatchObject([{ task: { id: matched } }]);
-    expect(await store.orphans()).toMatchObject([{ id: unmatched }]);
+    const claimed = (await store.claim("a", 9)).map(({ task }) => task.id);
+    expect(claimed).toEqual(store.shared ? [matched, unmatched] : [matched]);
+    expect(await store.orphans()).toMatchObject(store.shared ? [] : [{ id: unmatched }]);
   });
 
   test("a watcher hears of another connection's write", async () => {

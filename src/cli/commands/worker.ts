@@ -3,12 +3,28 @@ import { trapSignals } from "../signals.ts";
 
 export const command = defineCommand({
   arguments: [],
-  options: { "until-idle": { value: "ID", help: "Start with this task, and exit when none is left" } },
-  examples: ["depute worker --until-idle 3f9a1c2e"],
-  async run(_, { "until-idle": id }, { open }) {
-    if (id === undefined) throw usageError("Name the first task: depute worker --until-idle ID");
+  options: {
+    labels: { value: "A,B", help: "Also take the tasks that ask for these labels" },
+    "max-running": { value: "N", help: "The most tasks to run at once (default: engine.max_running)" },
+    "until-idle": { value: "ID", help: "Start with this task, and exit when none is left" },
+  },
+  examples: ["depute worker", "depute worker --labels gpu,eu --max-running 16"],
+  async run(_, { labels = "", "max-running": most, "until-idle": id }, { open }) {
+    if (most !== undefined && !/^[1-9]\d{0,8}$/.test(String(most))) {
+      throw usageError("--max-running takes a whole number above 0.");
+    }
+    if (id !== undefined && (labels || most)) throw usageError("--until-idle takes no other option.");
     const depute = await open();
-    const interruption = await Promise.race([trapSignals(), depute.workUntilIdle(id)]);
-    return interruption ? interruption.exitCode : 0;
+    const signalled = trapSignals();
+    if (id !== undefined) return (await Promise.race([signalled, depute.workUntilIdle(id)]))?.exitCode ?? 0;
+
+    await depute.work({
+      labels: labels.split(",").flatMap((label) => label.trim() || []),
+      maxRunning: most === undefined ? undefined : Number(most),
+    });
+    process.stderr.write("Waiting for tasks. Ctrl-C or SIGTERM hands them over.\n");
+    // Closing, which follows, puts its tasks back in the queue.
+    const { signal, exitCode } = await signalled;
+    return signal === "SIGTERM" ? 0 : exitCode;
   },
 });

@@ -1,0 +1,143 @@
+import type { ModelCost } from "../../core/cost.ts";
+import type { JournalEvent } from "../../core/events.ts";
+import { QUEUE, type RunnerInfo, type TaskQuery, type TaskRow } from "../../core/store.ts";
+import type { Outcome, TaskSpec } from "../../core/task.ts";
+import type { Database, Sql } from "./database.ts";
+
+const ROW = `id, session_id AS "sessionId", parent_id AS "parentId", root_id AS "rootId", title, cwd, door, caller,
+  phase, follows, worktree, CASE WHEN ended_at IS NULL THEN coalesce(runner_id, '${QUEUE}') END AS "runnerId", stopping,
+  tally, created_at AS "createdAt", started_at AS "startedAt", ended_at AS "endedAt"`;
+
+/** The tasks below any of `$1`. */
+export const DESCENDANTS = `n = ANY(ARRAY(WITH RECURSIVE below (n, id) AS (
+  SELECT n, id FROM depute.tasks WHERE parent_id = ANY($1)
+  UNION ALL SELECT tasks.n, tasks.id FROM depute.tasks JOIN below ON tasks.parent_id = below.id
+) SELECT n FROM below))`;
+
+/** Of a row of `runners`. Nobody could renew while the server was down, so that time does not count. */
+export const EXPIRED =
+  "depute.now_ms() > lease_ms + greatest(renewed_at, extract(epoch FROM pg_postmaster_start_time()) * 1000)";
+
+const FILTERS = {
+  before: "n < (SELECT n FROM depute.tasks WHERE id = ?)",
+  status: "coalesce(status, CASE WHEN started_at IS NULL THEN 'pending' ELSE 'running' END) = ?",
+  confidence: "confidence = ?",
+  door: "door = ?",
+  text: "(strpos(lower(title), lower(?)) > 0 OR starts_with(id, ?))",
+};
+
+export interface EventRow {
+  readonly seq: number;
+  readonly at: number;
+  readonly body: string;
+}
+
+export const eventOf = ({ seq, at, body }: EventRow): JournalEvent => Object.assign(JSON.parse(body), { seq, at });
+
+export async function rowsWhere(sql: Sql, condition: string, ...values: unknown[]): Promise<TaskRow[]> {
+  const rows = await sql.all<Omit<TaskRow, "tally" | "worktree"> & { tally: string; worktree: string | null }>(
+    `SELECT ${ROW} FROM depute.tasks WHERE ${condition}`,
+    ...values,
+  );
+  return rows.map((row) => ({
+    ...row,
+    tally: JSON.parse(row.tally),
+    worktree: row.worktree && JSON.parse(row.worktree),
+  }));
+}
+
+export async function eventsAfter(sql: Sql, id: string, seq: number): Promise<JournalEvent[]> {
+  const query = `SELECT seq, at, body FROM depute.events
+    WHERE task = (SELECT n FROM depute.tasks WHERE id = $1) AND seq > $2 ORDER BY seq`;
+  return (await sql.all<EventRow>(query, id, seq)).map(eventOf);
+}
+
+export async function specOf(sql: Sql, id: string): Promise<TaskSpec> {
+  const query = "SELECT body FROM depute.tasks JOIN depute.events ON task = tasks.n AND events.seq = 1 WHERE id = $1";
+  const [row] = await sql.all<{ body: string }>(query, id);
+  if (!row) throw new Error(`Task ${id} has no journal.`);
+  return JSON.parse(row.body).spec;
+}
+
+export async function countQueued(sql: Sql): Promise<number> {
+  return (await sql.all<{ n: number }>("SELECT count(*) AS n FROM depute.tasks WHERE phase = 'queued'"))[0]?.n ?? 0;
+}
+
+/** The half of the store that only reads. */
+export class PostgresReader {
+  protected readonly db: Database;
+
+  constructor(db: Database) {
+    this.db = db;
+  }
+
+  async task(id: string): Promise<TaskRow | undefined> {
+    return (await rowsWhere(this.db, "id = $1", id))[0];
+  }
+
+  async idsLike(prefix: string, limit: number): Promise<string[]> {
+    const sql = "SELECT id FROM depute.tasks WHERE id >= $1 AND id < $1 || '~' ORDER BY id LIMIT $2";
+    return (await this.db.all<{ id: string }>(sql, prefix, limit)).map(({ id }) => id);
+  }
+
+  list({ children, limit, ...filters }: TaskQuery): Promise<TaskRow[]> {
+    const given = Object.entries(FILTERS).flatMap(([name, sql]) => {
+      const value = filters[name as keyof typeof FILTERS];
+      return value === undefined ? [] : [{ sql, value }];
+    });
+    const conditions = given.map(({ sql }, index) => sql.replaceAll("?", () => `$${index + 2}`));
+    const where = [children ? "TRUE" : "parent_id IS NULL", ...conditions].join(" AND ");
+    const values = given.map(({ value }) => value);
+    return rowsWhere(this.db, `${where} ORDER BY n DESC LIMIT $1`, Math.min(limit, 2 ** 31 - 1), ...values);
+  }
+
+  session(sessionId: string): Promise<TaskRow[]> {
+    return rowsWhere(this.db, "session_id = $1 ORDER BY n", sessionId);
+  }
+
+  descendants(id: string): Promise<TaskRow[]> {
+    return rowsWhere(this.db, `${DESCENDANTS} ORDER BY n`, [id]);
+  }
+
+  spec(id: string): Promise<TaskSpec> {
+    return specOf(this.db, id);
+  }
+
+  async outcome(id: string): Promise<Outcome | undefined> {
+    const sql = `SELECT body FROM depute.tasks JOIN depute.events ON task = tasks.n AND events.seq = tasks.seq
+      WHERE id = $1 AND phase = 'settled'`;
+    const [row] = await this.db.all<{ body: string }>(sql, id);
+    return row && JSON.parse(row.body).outcome;
+  }
+
+  events(id: string, afterSeq: number): Promise<JournalEvent[]> {
+    return eventsAfter(this.db, id, afterSeq);
+  }
+
+  backlog(): Promise<number> {
+    return countQueued(this.db);
+  }
+
+  async costs(): Promise<ModelCost[]> {
+    const rows = await this.db.all<{ tally: string }>("SELECT tally FROM depute.tasks");
+    return rows.flatMap(({ tally }) => JSON.parse(tally).costs);
+  }
+
+  /** The queue holds whatever no runner does. What `resume` wants are the trees that were begun, and that nobody is running. */
+  orphans(): Promise<TaskRow[]> {
+    const topmost = `SELECT min(n) FROM depute.tasks WHERE ended_at IS NULL
+      GROUP BY root_id HAVING max(epoch) > 0 AND count(runner_id) = 0`;
+    return rowsWhere(this.db, `n IN (${topmost}) ORDER BY n`);
+  }
+
+  /** The server looks after its own files, so this looks for journals with events missing. */
+  async damage(): Promise<string[]> {
+    const sql =
+      "SELECT id FROM depute.tasks WHERE seq <> (SELECT count(*) FROM depute.events WHERE task = tasks.n) LIMIT 5";
+    return (await this.db.all<{ id: string }>(sql)).map(({ id }) => `The journal of task ${id} lacks events.`);
+  }
+
+  runners(): Promise<(RunnerInfo & { expired: boolean })[]> {
+    return this.db.all(`SELECT id, process, offer, lease_ms AS "leaseMs", ${EXPIRED} AS expired FROM depute.runners`);
+  }
+}
