@@ -224,6 +224,8 @@ export class Runner {
   }
 
   #notice({ taskId, phase, unseen }: Change): void {
+    // A runner that thaws learns here that its task was taken, and lets go before its next write.
+    if (phase === "queued" && unseen && this.#store.shared) this.#byId.get(taskId)?.catchUp();
     if (phase === "queued") this.#fillSlots(true);
     else if (phase === "settled") this.#untend(taskId);
     // Deferred, since the news may share a commit with the claim that starts the task.
