@@ -37,7 +37,7 @@ export async function createCluster({ url, config = {}, ...options } = {}) {
     const running = world.start(["worker", ...args], { env: { ...homeOf(name, home), ...env } });
     await until(`worker ${name}`, () => {
       if (running.child.exitCode !== null) throw new Error(`Worker ${name} exited: ${running.output.stderr}`);
-      return running.output.stderr !== "";
+      return running.output.stderr.includes("Waiting for tasks");
     });
     return { ...running, name };
   }
