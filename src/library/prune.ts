@@ -7,6 +7,7 @@ import { isWithin } from "../host/policy.ts";
 import { allRecords, recordFile, type TreeRecord } from "../host/trees/record.ts";
 import { fnv1a } from "../host/workspace.ts";
 import { connectToPostgres, connectToSqlite, journalOf, type Sql } from "../store/copy-prune-sql.ts";
+import { openStore } from "../store/open.ts";
 import { batchesOf, foldersInUse, removeTasks, sweepEvents, sweepRecords, type TaskOfRecord } from "../store/prune.ts";
 import { type PastTask, planPrune, type ReasonToKeep } from "../store/prune-plan.ts";
 import { RUN, type RunEntry } from "./cron/types.ts";
@@ -50,6 +51,7 @@ export async function prune(settings: Settings, { olderThanMs, dryRun = false }:
   const nothing = { dry_run: dryRun, before: new Date(before).toISOString(), tasks: 0, sessions: 0, records: 0 };
   const { url } = settings.config.store;
   if (!url && !existsSync(journalOf(settings.home))) return { ...nothing, kept, errors: [] };
+  if (url) await (await openStore(settings)).close();
   const sql = await (url ? connectToPostgres(url) : connectToSqlite(journalOf(settings.home)));
   try {
     return { ...nothing, ...(await pruneStore(sql, settings.home, before, dryRun)) };

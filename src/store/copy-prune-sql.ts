@@ -62,7 +62,9 @@ export async function connectToPostgres(url: string): Promise<Sql> {
   const all: Sql["all"] = (sql, ...values) => client.query(sql, values).then(({ rows }) => rows, fail);
   await client.connect().catch(fail);
   await all("SET search_path = depute");
-  return sqlOf(true, "BEGIN; LOCK TABLE tasks IN EXCLUSIVE MODE", all, () => client.end());
+  // A process that freezes here must not hold up the cluster.
+  const begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'; LOCK TABLE tasks IN EXCLUSIVE MODE";
+  return sqlOf(true, begin, all, () => client.end());
 }
 
 /** The rows of `tasks` or `events`, oldest first. */

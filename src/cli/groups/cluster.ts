@@ -4,6 +4,7 @@ export const cluster: Group = {
   title: "Cluster",
   rows: [
     row("worker", "Run detached tasks (started by run --detach)", () => import("../commands/worker.ts")),
+    row("store copy", "Copy the SQLite journal to PostgreSQL", () => import("../commands/store-copy.ts")),
     row("prune", "Remove tasks that ended long ago, and their files", () => import("../commands/prune.ts")),
   ],
 };

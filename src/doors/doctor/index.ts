@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { loadSettings, profileHome, type Settings, type SettingsOptions } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
 import { createMask } from "../../core/secrets.ts";
@@ -54,7 +54,7 @@ export async function diagnose(options: Pick<SettingsOptions, "env" | "profile">
     settings = await loadSettings(options);
     return ok(`The settings in ${home} are valid.`);
   });
-  const store = await run("store", () => checkStore(join(home, "journal.db")));
+  const store = await run("store", () => checkStore(home, settings?.config.store.url));
 
   const withSettings = (check: (settings: Settings) => ReturnType<Check>) => () =>
     settings ? check(settings) : skipped("the settings cannot be read");

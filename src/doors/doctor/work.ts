@@ -1,20 +1,25 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { shortId } from "../../core/text.ts";
 import { isAlive } from "../../host/identity.ts";
 import { isWithin } from "../../host/policy.ts";
 import { allRecords } from "../../host/trees/record.ts";
 import type { Depute } from "../../library/api.ts";
-import { openSqliteStore } from "../../store/sqlite/store.ts";
+import { openStore } from "../../store/open.ts";
 import { type Hint, type Observation, ok, problem, some, warning } from "./finding.ts";
 
-/** Opens the file itself, so that a broken configuration does not hide a broken journal. */
-export async function checkStore(path: string): Promise<Observation> {
-  if (!existsSync(path)) return ok("There is no journal yet.");
-  const store = await openSqliteStore(path);
+/** Opens the store itself, so that a broken configuration does not hide a broken journal. */
+export async function checkStore(home: string, url?: string | null): Promise<Observation> {
+  const path = join(home, "journal.db");
+  if (!url && !existsSync(path)) return ok("There is no journal yet.");
+  const store = await openStore({ home, config: { store: { url } } });
   const damage = await store.damage().finally(() => store.close());
-  if (damage.length === 0) return ok(`${path} is intact.`);
-  const fix = "Stop depute, then restore the file from a backup, or move it aside to start an empty one.";
-  return problem(`${path} is damaged: ${damage.join("; ")}`, fix);
+  const name = url ? "The journal in PostgreSQL" : path;
+  if (damage.length === 0) return ok(`${name} is intact.`);
+  const fix = url
+    ? "Stop depute, then restore the database from a backup."
+    : "Stop depute, then restore the file from a backup, or move it aside to start an empty one.";
+  return problem(`${name} is damaged: ${damage.join("; ")}`, fix);
 }
 
 async function unfinished(depute: Depute) {
