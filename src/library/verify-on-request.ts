@@ -49,6 +49,13 @@ export async function verifyAgain(runtime: Runtime, id: string): Promise<Verific
     const next = `\`depute wait ${row.id}\` has its report. To check it again, run \`depute verify\` on the host.`;
     throw new DeputeError("invalid_input", `Task ${row.id} was dispatched, so its files are not here. ${next}`);
   }
+  if (state.spec.remote) {
+    const next = "Check it out, and run `depute verify --brief FILE --cwd .` there.";
+    throw new DeputeError(
+      "invalid_input",
+      `The work of task ${row.id} is on the branch ${state.spec.remote.branch}. ${next}`,
+    );
+  }
   if (!existsSync(row.cwd)) throw new DeputeError("invalid_input", `The task's folder, ${row.cwd}, no longer exists.`);
 
   const workspace = runtime.workspaceFor(row.sessionId, state.spec.grants);
