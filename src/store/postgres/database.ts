@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { DeputeError } from "../../core/errors.ts";
-import { addressOf, explain, mayPass } from "./failures.ts";
+import { addressOf, explain, isBusy, mayPass } from "./failures.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 /** The pool, or one transaction. */
@@ -19,6 +19,8 @@ export interface Transaction extends Sql {
 
 const CONNECTIONS = 8;
 const OUTAGE_PATIENCE_MS = 60_000;
+/** Enough for a quick restart, and short enough for someone who mistyped the URL. */
+const FIRST_CONTACT_MS = 2000;
 /** A process that freezes inside a transaction must not keep its row locks. */
 const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
@@ -36,6 +38,7 @@ export class Database implements Sql {
   readonly #pool: pg.Pool;
   readonly #names = new Map<string, string>();
   readonly #busy = new Set<Promise<unknown>>();
+  #patienceMs = FIRST_CONTACT_MS;
   #closed = false;
 
   private constructor(url: string) {
@@ -53,20 +56,16 @@ export class Database implements Sql {
     this.#pool = this.newPool(CONNECTIONS);
   }
 
-  /** Fails at once if the server cannot be reached. */
   static async open(url: string): Promise<Database> {
     const database = new Database(url);
     try {
-      await database.#withClient(migrate);
+      await database.patiently(() => database.#withClient(migrate));
+      database.#patienceMs = OUTAGE_PATIENCE_MS;
       return database;
     } catch (error) {
       await database.close();
-      throw database.explain(error);
+      throw error;
     }
-  }
-
-  explain(error: unknown): DeputeError {
-    return explain(error, this.#address);
   }
 
   /** A connection that breaks says so to its next query, so its error events need no more than a listener. */
@@ -125,7 +124,8 @@ export class Database implements Sql {
       } catch (error) {
         firstFailure ??= performance.now();
         const waited = performance.now() - firstFailure;
-        if (!mayPass(error) || waited > OUTAGE_PATIENCE_MS) throw this.explain(error);
+        if (isBusy(error)) this.#patienceMs = OUTAGE_PATIENCE_MS;
+        if (!mayPass(error) || waited > this.#patienceMs) throw explain(error, this.#address);
         await sleep(Math.random() * Math.min(500, 20 + waited));
       }
     }

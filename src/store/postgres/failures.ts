@@ -11,6 +11,9 @@ const PASSING_MESSAGE = /^Connection terminated|is not queryable|^timeout exceed
 export const mayPass = (error: unknown): boolean =>
   !(error instanceof DeputeError) && (PASSING_CODE.test(codeOf(error)) || PASSING_MESSAGE.test(messageOf(error)));
 
+/** The server itself says that it is stopping, starting or full, so the address is right. */
+export const isBusy = (error: unknown): boolean => /^(57P0[123]|53300)$/.test(codeOf(error));
+
 /** The server and database of a URL, which is all of it that may be shown. */
 export function addressOf(url: string): string {
   // A URL may leave out its host, for a socket, which `URL` allows only without a user.

@@ -25,10 +25,12 @@ export async function openPostgresStore(url: string, host = hostname()): Promise
   const db = await Database.open(url);
   const changes = new Changes(db);
   const store = new PostgresStore(db, changes, new Queue(db, host));
-  await changes.start().catch(async (error) => {
-    await store.close();
-    throw db.explain(error);
-  });
+  await db
+    .patiently(() => changes.start())
+    .catch(async (error) => {
+      await store.close();
+      throw error;
+    });
   return store;
 }
 
