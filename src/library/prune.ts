@@ -6,7 +6,7 @@ import { DeputeError, messageOf } from "../core/errors.ts";
 import { isWithin } from "../host/policy.ts";
 import { allRecords, recordFile, type TreeRecord } from "../host/trees/record.ts";
 import { fnv1a } from "../host/workspace.ts";
-import { connectToPostgres, connectToSqlite, journalOf, type Sql } from "../store/copy-prune-sql.ts";
+import { connectToPostgres, connectToSqlite, journalOf, type Sql } from "../store/connection.ts";
 import { openStore } from "../store/open.ts";
 import { batchesOf, foldersInUse, removeTasks, sweepEvents, sweepRecords, type TaskOfRecord } from "../store/prune.ts";
 import { type PastTask, planPrune, type ReasonToKeep } from "../store/prune-plan.ts";

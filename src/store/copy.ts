@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { DeputeError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import { CLUSTER_LEASE_MS } from "../core/store.ts";
-import { connectToPostgres, connectToSqlite, journalOf, pagesOf, type Sql, type Value } from "./copy-prune-sql.ts";
+import { connectToPostgres, connectToSqlite, journalOf, pagesOf, type Sql, type Value } from "./connection.ts";
 import { openStore } from "./open.ts";
 
 export interface CopyRequest {

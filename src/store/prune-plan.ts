@@ -1,6 +1,6 @@
 import { CALLBACK, type Callback } from "../core/records.ts";
 import type { TaskSpec } from "../core/task.ts";
-import { AMONG, pagesOf, type Sql } from "./copy-prune-sql.ts";
+import { AMONG, pagesOf, type Sql } from "./connection.ts";
 
 export interface PastTask {
   readonly n: number;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AMONG, type Sql } from "./copy-prune-sql.ts";
+import { AMONG, type Sql } from "./connection.ts";
 import { type Family, type Plan, stillDoomed } from "./prune-plan.ts";
 
 const [TASKS_AT_ONCE, EVENTS_AT_ONCE, RECORDS_AT_ONCE] = [200, 2000, 500];

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { connectToPostgres, journalOf } from "../../src/store/connection.ts";
 import { copyStore } from "../../src/store/copy.ts";
-import { connectToPostgres, journalOf } from "../../src/store/copy-prune-sql.ts";
 import { openPostgresStore } from "../../src/store/postgres/store.ts";
 import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { pruneSuite } from "../store/prune-suite.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { connectToSqlite, journalOf } from "../../src/store/copy-prune-sql.ts";
+import { connectToSqlite, journalOf } from "../../src/store/connection.ts";
 import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { createWorld } from "../support/world.ts";
 import { pruneSuite } from "./prune-suite.ts";
