@@ -5,6 +5,7 @@ import { VARIABLE } from "./tidy.ts";
 const SECRET_NAME =
   /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|passwd|authorization|webhook(?:_url)?)(?:_\d+)?$/i;
 const URL_PASSWORD = /^[a-z][\w+]*:\/\/[^:/@\s]*:([^/\s]+)@/i;
+const QUERY_PASSWORD = /^[a-z][\w+]*:\/\/\S*[?&]password=([^&\s]+)/i;
 const PATH = /^(?:~|\.{0,2})\/[\w./-]*\.[\w/-]*$/;
 
 /** `API_SERVER_KEY_ALICE` holds the server's key named `alice`. */
@@ -18,7 +19,9 @@ export function findSecrets(value: unknown, name = ""): string[] {
   if (typeof value !== "string" || value === "" || value.search(VARIABLE) >= 0) return [];
   if (name.startsWith(NAMED_KEY)) return [value.trim()];
   if (SECRET_NAME.test(name) && !PATH.test(value)) return [value.replace(/^(?:Bearer|Basic) /i, "")];
-  return URL_PASSWORD.exec(value)?.slice(1) ?? [];
+  const password = URL_PASSWORD.exec(value)?.[1] ?? QUERY_PASSWORD.exec(value)?.[1];
+  if (!password) return [];
+  return [...new Set([password, process.getBuiltinModule("node:querystring").unescape(password)])];
 }
 
 /** A webhook's URL is its credential, and so is any long token in its path or query. */

@@ -13,7 +13,7 @@ import {
   type TaskRow,
 } from "../core/store.ts";
 import type { TaskSpec } from "../core/task.ts";
-import { isAlive, processIdentity } from "../host/identity.ts";
+import { isAlive, isOfThisBoot, processIdentity } from "../host/identity.ts";
 import { carry } from "./carry.ts";
 import type { Crew } from "./crew.ts";
 import { LeasedTask, type Surroundings } from "./leased-task.ts";
@@ -44,7 +44,8 @@ const pause = (ms: number) => new Promise((resume) => setTimeout(resume, ms));
 /** The runners that have died or frozen. */
 export async function lostRunners(store: Store): Promise<string[]> {
   const runners = await store.runners();
-  return runners.filter(({ expired, process }) => expired || isAlive(process) === false).map(({ id }) => id);
+  const isDead = (process: string) => isAlive(process) === false && (!store.shared || isOfThisBoot(process));
+  return runners.filter(({ expired, process }) => expired || isDead(process)).map(({ id }) => id);
 }
 
 /** Holds this process's leases: fills its slots from the queue, keeps its tasks, and takes over the orphans it tends. */
@@ -57,7 +58,7 @@ export class Runner {
   /** The tasks that this runner sees to their end, each with its root. */
   readonly #tended = new Map<string, string>();
   /** Leases whose work broke off on a store failure. */
-  #dropped: Lease[] = [];
+  readonly #dropped = new Set<Lease>();
   /** They run on while their tasks are parked. */
   readonly #clocks = new Map<string, NodeJS.Timeout>();
   #unwatch?: () => void;
@@ -273,7 +274,7 @@ export class Runner {
     const run = carry(task, crew, () => this.#startClock(task))
       .catch((error) => {
         if (hasCode(error, "lease_lost", "closed")) return;
-        this.#dropped.push(task.lease);
+        this.#dropped.add(task.lease);
         onFault(task.rootId, error);
       })
       .finally(() => {
@@ -299,8 +300,10 @@ export class Runner {
         this.#renewedAt = Date.now();
         await this.#store.renew(this.info);
       }
-      for (const lease of this.#dropped) await this.#store.release(lease).catch(unlessLost);
-      this.#dropped = [];
+      for (const lease of this.#dropped) {
+        await this.#store.release(lease).catch(unlessLost);
+        this.#dropped.delete(lease);
+      }
       if (this.#tended.size === 0 && !this.#staying) return;
       const blocked = await this.#adoptOrphans(this.#staying ? "all" : new Set(this.#tended.values()));
       for (const { rootId, obstacle } of blocked) this.#options.onFault(rootId, obstacle);

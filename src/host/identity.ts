@@ -58,3 +58,6 @@ function startTimeFromPs(pid: number): string | undefined {
     .spawnSync("/bin/ps", ["-o", "state=,lstart=", "-p", String(pid)], { encoding: "utf8", env: { TZ: "UTC" } });
   return /^\s*[^Z\s]\S*\s+(.*\S)/.exec(stdout)?.[1];
 }
+
+/** Machines can share a name, so among several only a process of this very boot is known to be ours. */
+export const isOfThisBoot = (identity: string): boolean => identity.split("|")[1] === thisMachine().boot;

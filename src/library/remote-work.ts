@@ -1,6 +1,7 @@
 import { DeputeError } from "../core/errors.ts";
 import type { TaskEvent } from "../core/events.ts";
 import { newId } from "../core/ids.ts";
+import { worthMasking } from "../core/secrets.ts";
 import type { Checkpoint, Remote, TaskSpec } from "../core/task.ts";
 import type { TaskContext } from "../core/worker.ts";
 import { endProcesses } from "../host/command.ts";
@@ -24,7 +25,7 @@ export function remoteWork(setup: Setup, task: TaskContext, remote: Remote): Rem
 }
 
 /** Keeps a task's tree on this machine, its journal and its remote in step, for as long as one lease lasts. */
-class RemoteWork {
+export class RemoteWork {
   readonly #setup: Setup;
   readonly #task: TaskContext;
   readonly #remote: Remote;
@@ -113,7 +114,7 @@ class RemoteWork {
     const now = await stateOf(tree, workspace);
     if (last?.head === now.head && last.staged === now.staged && last.files === now.files) return last;
     const commit = await commitState(tree, workspace, now, last?.commit);
-    await requireNoSecret(tree, commit, last?.commit ?? tree.base, this.#setup.settings.secrets);
+    await requireNoSecret(tree, commit, last?.commit ?? tree.base, worthMasking(this.#setup.settings.secrets));
     await this.#clone.push(commit, this.#ref, "anything");
     return { ...last, ...now, base: tree.base, copy, commit, ref: this.#ref };
   }
@@ -122,6 +123,13 @@ class RemoteWork {
   async #commit(): Promise<Checkpoint | undefined> {
     const { state, workspace } = this.#task;
     const worktree = this.#tree;
+    if (!worktree && state.checkpoint && !state.stop) {
+      const saved = `Its last checkpoint is ${state.checkpoint.ref} on the remote. Resume the task to go on from there.`;
+      throw new DeputeError(
+        "host_failed",
+        `${this.#place.path} was removed or damaged, so nothing was delivered. ${saved}`,
+      );
+    }
     if (!worktree) return undefined;
     await saveWorktree({ worktree, workspace, message: state.spec.brief.title });
     await this.#task.record(...(await this.checkpoint()));
