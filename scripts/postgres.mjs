@@ -42,7 +42,12 @@ export async function startPostgres() {
   const pidFile = join(data, "postmaster.pid");
   const pid = () => Number.parseInt(readFileSync(pidFile, "utf8"), 10);
 
+  // The server is no child of this process, so Ctrl-C does not reach it.
+  const abandon = () => existsSync(pidFile) && process.kill(pid(), "SIGQUIT");
+  process.once("exit", abandon);
+
   async function close() {
+    process.off("exit", abandon);
     if (existsSync(pidFile)) await stop("immediate");
     await rm(root, { recursive: true, force: true, maxRetries: 5 });
   }
