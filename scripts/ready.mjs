@@ -12,7 +12,9 @@ if (changedAt("package-lock.json") > changedAt("node_modules/.package-lock.json"
   npm("ci", "--ignore-scripts", "--include=dev");
 }
 
-const sources = readdirSync("src", { recursive: true }).map((name) => join("src", name));
+const sources = ["src", "web"].flatMap((folder) =>
+  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
+);
 const builtAt = changedAt("dist/types/index.d.ts");
 if ([...sources, "package-lock.json", "rolldown.config.mjs"].some((path) => changedAt(path) > builtAt)) {
   npm("run", "--silent", "build");

@@ -1,10 +1,12 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { bridgeRoutes } from "../bridge/routes.ts";
+import { pageRoutes } from "../dashboard/page.ts";
+import { sessionRoutes, tokenFinder } from "../dashboard/session.ts";
 import { gatewayRoutes } from "../gateway/routes.ts";
 import type { Authenticated, Door } from "./door.ts";
-import { guardSite, limitBody, requireKey } from "./guards.ts";
-import type { Keys } from "./keys.ts";
+import { guardSite, limitBody, requireCaller } from "./guards.ts";
+import { callerFinder, type Keys } from "./keys.ts";
 import { refuse } from "./refusal.ts";
 
 /** The doors behind a key. */
@@ -43,11 +45,28 @@ export function createApp(door: Door, { host, keys, isDraining }: AppOptions): H
   app.get("/healthz", (c) => c.text("ok"));
   for (const path of ["/health", "/v1/health"]) app.get(path, (c) => c.json({ status: "ok" }));
 
-  app.use(requireKey(keys), limitBody());
+  app.route("/", pageRoutes());
+
+  app.use("/api/*", (c, next) => {
+    c.header("Cache-Control", "no-store");
+    c.header("X-Content-Type-Options", "nosniff");
+    return next();
+  });
+  app.route("/api", sessionRoutes(keys));
+
+  const byKey = callerFinder(keys);
+  const byToken = tokenFinder(keys);
+  const requireKey = requireCaller(byKey);
+  const requireKeyOrToken = requireCaller((shown) => byToken(shown) ?? byKey(shown));
+  app.use((c, next) => (c.req.path.startsWith("/api/") ? requireKeyOrToken : requireKey)(c, next), limitBody());
   for (const [path, routes] of MOUNTS) app.route(path, routes(door));
 
   app.notFound((c) =>
-    refuse(c, 404, `Nothing answers ${c.req.method} here. The gateway is at /v1, the bridge at /mcp.`),
+    refuse(
+      c,
+      404,
+      `Nothing answers ${c.req.method} here. The dashboard is at /, the gateway at /v1, the bridge at /mcp.`,
+    ),
   );
   app.onError((error, c) => {
     if (error instanceof HTTPException && error.status < 500) return refuse(c, 400, door.depute.mask(error.message));

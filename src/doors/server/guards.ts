@@ -5,7 +5,7 @@ import { invalidConfig } from "../../config/endpoint.ts";
 import type { Settings } from "../../config/index.ts";
 import { hostnameOf, isLoopback } from "./address.ts";
 import type { Authenticated } from "./door.ts";
-import { callerFinder, type Keys } from "./keys.ts";
+import type { CallerFinder } from "./keys.ts";
 import { refuse } from "./refusal.ts";
 
 const BODY_BYTES = 32 * 2 ** 20;
@@ -46,8 +46,7 @@ export function guardSite({ config, env }: Settings, boundTo: string): Middlewar
   };
 }
 
-export function requireKey(keys: Keys): MiddlewareHandler<Authenticated> {
-  const findCaller = callerFinder(keys);
+export function requireCaller(findCaller: CallerFinder): MiddlewareHandler<Authenticated> {
   return async (c, next) => {
     const caller = findCaller(c.req.header("authorization"));
     if (caller === undefined) {

@@ -52,8 +52,11 @@ export function requireStrongKeys(keys: Keys, host: string): void {
 
 const digestOf = (key: string) => createHash("sha256").update(key).digest();
 
+/** The name of the key behind an `Authorization` header. */
+export type CallerFinder = (authorization: string | undefined) => string | undefined;
+
 /** Finds whose key an `Authorization` header holds, in a time that says nothing about any key. */
-export function callerFinder(keys: Keys): (authorization: string | undefined) => string | undefined {
+export function callerFinder(keys: Keys): CallerFinder {
   const known = [...keys].map(([name, key]) => ({ name, digest: digestOf(key) }));
   return (authorization = "") => {
     const shown = digestOf(/^Bearer +(.+)$/i.exec(authorization)?.[1] ?? "");
