@@ -89,6 +89,7 @@ export async function startDemo(dist) {
   try {
     const config = {
       model: { default: "claude-sonnet-4-5", provider: "custom", base_url: model.url, api_key: "dummy-model-key-41c7" },
+      models: { "gpt-5": { default: "gpt-5" }, "local-coder": { default: "local-coder" } },
       verify: { judge: false },
       vault: { path: vault },
     };
