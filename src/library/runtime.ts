@@ -7,6 +7,7 @@ import { hostName } from "../host/host-name.ts";
 import { openWorkspace } from "../host/workspace.ts";
 import { assembleCrew } from "./crew.ts";
 import { writeLiveTranscript } from "./live-transcript.ts";
+import { Observer } from "./observe.ts";
 import { grantsHere, loadRemoteWork } from "./remote-grants.ts";
 import type { Setup } from "./setup.ts";
 import { Watches } from "./watches.ts";
@@ -16,6 +17,7 @@ export interface Runtime extends Setup {
   readonly store: Store;
   readonly runner: Runner;
   readonly watches: Watches;
+  readonly observer: Observer;
   /** By id, unique prefix, or session for its latest task. An unknown one rejects. */
   find(id: string): Promise<TaskRow>;
   workspaceFor(sessionId: string, grants: Grants): Workspace;
@@ -25,6 +27,7 @@ export interface Runtime extends Setup {
 export function startRuntime(setup: Setup, store: Store): Runtime {
   const { home, rootHome, env, config } = setup.settings;
   const watches = new Watches(store);
+  const observer = new Observer(setup, store);
   const listeners = new Map<string, Set<(text: string) => void>>();
 
   function workspaceFor(sessionId: string, grants: Grants): Workspace {
@@ -32,7 +35,14 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
     return openWorkspace({ home, homes: [rootHome], sessionId, grants, env });
   }
 
-  const runner = new Runner({
+  /** The last spans go out once nothing more can end, and while the store is still open. */
+  class ObservedRunner extends Runner {
+    override close(): Promise<void> {
+      return super.close().finally(() => observer.close());
+    }
+  }
+
+  const runner = new ObservedRunner({
     store,
     crew: assembleCrew(setup, store),
     maxRunning: config.engine.max_running,
@@ -47,7 +57,10 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
     remoteWork: (task, remote) => loadRemoteWork(setup, task, remote),
     obstacleTo: (spec) => obstacleTo(setup, spec),
     onFault: (rootId, error) => watches.fail(rootId, error),
-    onEvents: writeLiveTranscript,
+    onEvents(task, events) {
+      writeLiveTranscript(task, events);
+      observer.see(task, events);
+    },
     onText(taskId, text) {
       for (const listener of listeners.get(taskId) ?? []) listener(text);
     },
@@ -58,6 +71,7 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
     store,
     runner,
     watches,
+    observer,
     workspaceFor,
     find: (id) => find(store, id),
     listenForText(taskId, listener) {
