@@ -17,9 +17,12 @@ export async function request(path: string, body?: unknown, signal?: AbortSignal
     headers: { authorization: `Bearer ${localStorage.getItem(TOKEN) ?? ""}`, "content-type": "application/json" },
     body: JSON.stringify(body),
     signal,
+  }).catch((cause) => {
+    throw signal?.aborted ? cause : new Error("The server cannot be reached.", { cause });
   });
   if (response.ok) return response;
-  if (response.status === 401) signOut();
+  // A spent ticket is no reason to end a session that still works.
+  if (response.status === 401 && path !== "/session") signOut();
   const reply = await response.json().catch(() => undefined);
   throw new Error(reply?.error?.message ?? `The server answered ${response.status}.`);
 }

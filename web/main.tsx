@@ -1,0 +1,7 @@
+import "./styles/base.css";
+import "./styles/shell.css";
+import "./styles/views.css";
+import { render } from "preact";
+import { App } from "./shell/app.tsx";
+
+render(<App />, document.body);
