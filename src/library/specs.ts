@@ -81,7 +81,12 @@ export async function followUpSpec(
   if ("remote" in options && options.remote !== undefined) {
     throw new DeputeError("invalid_input", "A session stays where it began. Leave out `remote`, or start a new one.");
   }
-  const { grants, tools, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions } = spec;
+  const { grants, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions } = spec;
+  // A caller's old session keeps no tool that the configuration has since taken away.
+  const stillOffered = setup.toolbox.defaultNames(setup.settings.config.toolsets);
+  const tools = options.untrusted
+    ? spec.tools.filter((name) => stillOffered.includes(name) || name.startsWith("mcp_"))
+    : spec.tools;
   const own = await parseBrief({ ...options, goal: message });
   const confidence = outcome?.report?.confidence;
   const owed = confidence === "PERFECT" || confidence === "VERIFIED" ? [] : spec.brief.requirements;

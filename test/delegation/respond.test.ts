@@ -41,3 +41,11 @@ test("bullets left unmet still hold for the follow-up, and met ones do not", asy
   expect((await (await task.respond("Really write it")).result()).report.confidence).toBe("PERFECT");
   expect((await (await task.respond("Thanks")).result()).report).toBeNull();
 });
+
+test("an untrusted follow-up loses the tools that the configuration has since taken away", async () => {
+  const world = await createWorld();
+  const { task_id } = await world.run("Hello", { untrusted: true });
+  const narrowed = await world.open({ config: { toolsets: ["web"] } });
+  await (await (await narrowed.task(task_id)).respond("Again", { untrusted: true })).result();
+  expect(world.turns[1].tools).toEqual(["web_extract"]);
+});

@@ -26,7 +26,9 @@ export function failureOf(task: Task): GatewayError | undefined {
     return new GatewayError(424, `run_${exit_reason}`, message, details());
   }
   if (report?.confidence !== "FEEDBACK" && report?.confidence !== "FAILED") return undefined;
-  const unmet = report.claims.filter(({ verdict }) => verdict === "FAIL").map(({ text }) => `\n- ${text}`);
+  const unmet = report.claims
+    .filter(({ kind, verdict }) => kind === "user_requirement" && verdict !== "PASS")
+    .map(({ verdict, text }) => `\n- ${verdict}: ${text}`);
   const message = `Run ${task_id} did not pass verification (${report.confidence}).${unmet.slice(0, 10).join("")}`;
   return new GatewayError(422, "verification_failed", message, details());
 }
