@@ -1,11 +1,11 @@
 import { useState } from "preact/hooks";
+import { messageOf } from "../../src/core/errors.ts";
 import type { MergeResult, Task, TaskDetail } from "../../src/doors/dashboard/shapes.ts";
 import { api } from "../lib/api.ts";
 import { plain, shortId } from "../lib/format.ts";
+import { taskLink } from "../lib/route.ts";
 import { Problem } from "../ui/badges.tsx";
-import { taskHref } from "./parts.tsx";
 import { Claim } from "./report.tsx";
-import { messageOf } from "./steps.ts";
 
 export const hasEnded = ({ status }: Task) => status !== "pending" && status !== "running";
 
@@ -88,7 +88,7 @@ export function Composer({ task, path }: { task: Task; path: string }) {
   async function send() {
     const reply = await api<TaskDetail>(`${path}/${name.toLowerCase()}`, { message });
     setMessage("");
-    if (reply.task.task_id !== task.task_id) location.hash = taskHref(reply.task.task_id);
+    if (reply.task.task_id !== task.task_id) location.hash = taskLink(reply.task.task_id);
   }
   function submit(event: Event) {
     event.preventDefault();

@@ -1,10 +1,11 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Task } from "../../src/doors/dashboard/shapes.ts";
-import { dollars, duration, fromNow, oneLine, plain, shortId, tokens } from "../lib/format.ts";
+import { dollars, duration, oneLine, plain, shortId, tokens } from "../lib/format.ts";
 import { Status, Verdict } from "../ui/badges.tsx";
+import { When } from "../ui/page.tsx";
 import { Controls } from "./actions.tsx";
-import { counted, TaskLink } from "./parts.tsx";
+import { counted, IdLink } from "./parts.tsx";
 
 const Fact = ({ name, children }: { name: string; children: ComponentChildren }) => (
   <div>
@@ -43,9 +44,7 @@ export function Header({ task, path }: { task: Task; path: string }) {
           {task.loops > 0 && <span class="muted"> after {counted(task.loops, "correction")}</span>}
         </Fact>
         <Fact name="Submitted">
-          <time dateTime={task.created_at} title={new Date(task.created_at).toLocaleString()}>
-            {fromNow(task.created_at)}
-          </time>
+          <When at={task.created_at} />
           <span class="muted"> by {oneLine(task.door)}</span>
         </Fact>
         {task.started_at && (
@@ -60,12 +59,12 @@ export function Header({ task, path }: { task: Task; path: string }) {
         )}
         {task.parent_task_id && (
           <Fact name="Parent">
-            <TaskLink id={task.parent_task_id} />
+            <IdLink id={task.parent_task_id} />
           </Fact>
         )}
         {task.follows_task_id && (
           <Fact name="Follows">
-            <TaskLink id={task.follows_task_id} />
+            <IdLink id={task.follows_task_id} />
           </Fact>
         )}
         <Fact name={worktree ? "Branch" : "Folder"}>

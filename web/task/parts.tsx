@@ -1,6 +1,7 @@
 import { Component, type ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
 import { shortId } from "../lib/format.ts";
+import { taskLink } from "../lib/route.ts";
 
 export function Panel(props: { title: string; aside?: ComponentChildren; children: ComponentChildren }) {
   const id = useId();
@@ -15,10 +16,8 @@ export function Panel(props: { title: string; aside?: ComponentChildren; childre
   );
 }
 
-export const taskHref = (id: string) => `#/tasks/${encodeURIComponent(id)}`;
-
-export const TaskLink = ({ id }: { id: string }) => (
-  <a class="task-link" href={taskHref(id)}>
+export const IdLink = ({ id }: { id: string }) => (
+  <a class="task-link" href={taskLink(id)}>
     <code>{shortId(id)}</code>
   </a>
 );

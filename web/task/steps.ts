@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { messageOf } from "../../src/core/errors.ts";
 import type { MessageCause, TaskEvent } from "../../src/core/events.ts";
 import type { ToolCall } from "../../src/core/message.ts";
 import type { EventPage, JournalEvent } from "../../src/doors/dashboard/shapes.ts";
@@ -132,5 +133,3 @@ export function useSteps(id: string): { steps: readonly Step[]; error?: string }
   }, [id]);
   return loaded;
 }
-
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -2,8 +2,9 @@ import { useCallback } from "preact/hooks";
 import type { Tree } from "../../src/doors/dashboard/shapes.ts";
 import { duration, oneLine } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";
+import { taskLink } from "../lib/route.ts";
 import { Problem, type Tone, Verdict } from "../ui/badges.tsx";
-import { counted, LongList, Panel, scrollBox, taskHref } from "./parts.tsx";
+import { counted, LongList, Panel, scrollBox } from "./parts.tsx";
 
 type Node = Tree["nodes"][number];
 
@@ -25,7 +26,7 @@ function Lane({ node, from, to }: { node: Node; from: number; to: number }) {
   const story = [node.status, ...marks.map(({ kind, at }) => `${kind} at ${duration(at - from)}`)].join(", ");
   return (
     <div class={`task-lane ${toneOf(node)}`}>
-      <a class="clip" href={taskHref(node.task_id)} style={{ paddingLeft: `${node.depth * 14}px` }}>
+      <a class="clip" href={taskLink(node.task_id)} style={{ paddingLeft: `${node.depth * 14}px` }}>
         {oneLine(node.title)}
       </a>
       <div class="task-track" role="img" aria-label={story} title={story}>

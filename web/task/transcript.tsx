@@ -2,7 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { oneLine, plain } from "../lib/format.ts";
 import { Badge, Problem } from "../ui/badges.tsx";
 import { failureOf, fieldsOf, subjectOf } from "./calls.ts";
-import { counted, LongList, Panel, scrollBox, TaskLink } from "./parts.tsx";
+import { counted, IdLink, LongList, Panel, scrollBox } from "./parts.tsx";
 import type { CallStep, Step } from "./steps.ts";
 
 const LINKS_SHOWN = 8;
@@ -67,7 +67,7 @@ function Body({ step }: { step: Step }) {
     <div class="row">
       <span class={`status ${tone}`}>{label}</span>
       {tasks.slice(0, LINKS_SHOWN).map((id) => (
-        <TaskLink key={id} id={id} />
+        <IdLink key={id} id={id} />
       ))}
       {tasks.length > LINKS_SHOWN && <span class="muted">and {tasks.length - LINKS_SHOWN} more</span>}
       {text && <span class="task-text muted">{plain(text)}</span>}
