@@ -1,9 +1,11 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { bridgeRoutes } from "../bridge/routes.ts";
+import { apiRoutes } from "../dashboard/api.ts";
 import { pageRoutes } from "../dashboard/page.ts";
 import { sessionRoutes, tokenFinder } from "../dashboard/session.ts";
 import { gatewayRoutes } from "../gateway/routes.ts";
+import { metricsRoutes } from "../observe/metrics.ts";
 import type { Authenticated, Door } from "./door.ts";
 import { guardSite, limitBody, requireCaller } from "./guards.ts";
 import { callerFinder, type Keys } from "./keys.ts";
@@ -13,6 +15,8 @@ import { refuse } from "./refusal.ts";
 const MOUNTS = [
   ["/v1", gatewayRoutes],
   ["/mcp", bridgeRoutes],
+  ["/api", apiRoutes],
+  ["/metrics", metricsRoutes],
 ] as const;
 
 interface AppOptions {
