@@ -106,6 +106,26 @@ export interface TaskQuery {
   readonly text?: string;
 }
 
+/** One task of a tree, with no more than a timeline needs. */
+export interface TreeRow extends Pick<TaskRow, "id" | "parentId" | "title" | "createdAt" | "startedAt" | "endedAt"> {
+  readonly status: TaskStatus;
+  readonly confidence: Confidence | null;
+}
+
+/** A turn in a task's course. */
+export interface Mark {
+  readonly kind: "crash" | "resume" | "correction" | "steer";
+  readonly at: number;
+}
+
+export interface ModelSpend {
+  readonly model: string;
+  readonly requests: number;
+  readonly tokens: number;
+  /** `null` as soon as one request's price is unknown. */
+  readonly usd: number | null;
+}
+
 /**
  * The journal. Each transition is atomic, and on disk before it resolves.
  *
@@ -157,7 +177,17 @@ export interface Store {
   spec(id: string): Promise<TaskSpec>;
   /** `undefined` unless the task is settled. */
   outcome(id: string): Promise<Outcome | undefined>;
-  events(id: string, afterSeq: number): Promise<JournalEvent[]>;
+  events(id: string, afterSeq: number, limit?: number): Promise<JournalEvent[]>;
+  /** The task and its descendants, oldest first. */
+  tree(id: string): Promise<TreeRow[]>;
+  /** Of the task and its descendants, each task's in order. */
+  marks(id: string): Promise<(Mark & { readonly taskId: string })[]>;
+  /** Top-level tasks that were graded short of VERIFIED and are the last of their session. Newest first. */
+  unverified(limit: number): Promise<TaskRow[]>;
+  /** Of the tasks created from one time up to another, by model's name. */
+  spend(from: number, until: number): Promise<ModelSpend[]>;
+  /** How many tasks each busy runner has in its slots. */
+  load(): Promise<{ readonly runnerId: string; readonly running: number }[]>;
   /** How many tasks are waiting for a slot. */
   backlog(): Promise<number>;
   /** Of every task. */

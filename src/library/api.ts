@@ -4,9 +4,9 @@ import type { Cost } from "../core/cost.ts";
 import type { JournalEvent } from "../core/events.ts";
 import type { Json } from "../core/message.ts";
 import type { Records } from "../core/records.ts";
-import type { Report } from "../core/report.ts";
-import type { TaskQuery } from "../core/store.ts";
-import type { Budget, Task } from "../core/task.ts";
+import type { Confidence, Report } from "../core/report.ts";
+import type { Change, Mark, ModelSpend, TaskQuery } from "../core/store.ts";
+import type { Budget, Task, TaskStatus } from "../core/task.ts";
 import type { AtomicClaim } from "../core/transcript.ts";
 import type { StayOptions } from "../engine/runner.ts";
 import type { PlannedCheck } from "../verify/explain.ts";
@@ -168,6 +168,46 @@ export interface Plan {
   readonly checks: readonly PlannedCheck[];
 }
 
+export type { Change, Mark };
+
+export interface RunnerStatus {
+  readonly id: string;
+  readonly host: string;
+  readonly pid: number;
+  /** `false` once it has died or frozen. */
+  readonly alive: boolean;
+  /** The tasks in its slots. */
+  readonly running: number;
+}
+
+/** Times are in epoch milliseconds. */
+export interface TreeNode {
+  readonly task_id: string;
+  /** 0 for the task that was asked for. */
+  readonly depth: number;
+  readonly title: string;
+  readonly status: TaskStatus;
+  readonly confidence: Confidence | null;
+  readonly created: number;
+  readonly started: number | null;
+  readonly ended: number | null;
+  readonly marks: readonly Mark[];
+}
+
+export interface DaySpend extends ModelSpend {
+  /** In UTC, as 2027-01-31. */
+  readonly day: string;
+}
+
+/** A task that will get no further without a person. */
+export interface Concern {
+  readonly kind: "escalated" | "unsure" | "orphaned";
+  readonly title: string;
+  readonly why: string;
+  readonly task_id: string;
+  readonly at: string;
+}
+
 export interface Depute {
   /** Resolves once the task is on disk. Bad input rejects with a `DeputeError`, and nothing is started. */
   submit(options: SubmitOptions): Promise<TaskHandle>;
@@ -195,6 +235,18 @@ export interface Depute {
   clean(): Promise<CleanResult>;
   /** How many tasks are waiting for a slot. */
   backlog(): Promise<number>;
+  /** Tells of each change to any task, in this process or another. Returns the way to stop listening. */
+  changes(listener: (change: Change) => void): () => void;
+  /** The processes that hold tasks, or wait for some. */
+  runners(): Promise<RunnerStatus[]>;
+  /** A task and then its descendants, depth first. */
+  tree(id: string): Promise<TreeNode[]>;
+  /** One page of a task's journal: the events past the `seq` in `after`. */
+  journal(id: string, page: { readonly after: number; readonly limit: number }): Promise<JournalEvent[]>;
+  /** By UTC day and model, oldest first, up to today. A task counts on the day that it was created. Default: 30 days. */
+  spend(options?: { readonly days?: number }): Promise<DaySpend[]>;
+  /** The latest tasks that need a person, most urgent first. One that has had a follow-up no longer does. */
+  attention(): Promise<Concern[]>;
   /** Small documents kept beside the journal, for doors such as cron and callbacks. */
   readonly records: Records;
   /** The home, its configuration and its environment. */

@@ -1,5 +1,5 @@
 import { type Cost, totalCost } from "../core/cost.ts";
-import type { Store } from "../core/store.ts";
+import type { Change, Store } from "../core/store.ts";
 import type { Task } from "../core/task.ts";
 import { lostRunners, type StayOptions } from "../engine/runner.ts";
 import type { DecomposeOptions, Depute, ListOptions, SubmitOptions, TaskHandle, VerifyOptions } from "./api.ts";
@@ -90,6 +90,32 @@ export class Client implements Depute {
 
   backlog(): Promise<number> {
     return this.#runtime.store.backlog();
+  }
+
+  changes(listener: (change: Change) => void): () => void {
+    return this.#runtime.store.watch(listener);
+  }
+
+  async runners() {
+    return (await import("./overview.ts")).runnersOf(this.#runtime.store);
+  }
+
+  async tree(id: string) {
+    const { store, find } = this.#runtime;
+    return (await import("./overview.ts")).treeOf(store, (await find(id)).id);
+  }
+
+  async journal(id: string, { after, limit }: { readonly after: number; readonly limit: number }) {
+    const { store, find } = this.#runtime;
+    return store.events((await find(id)).id, after, limit);
+  }
+
+  async spend({ days = 30 } = {}) {
+    return (await import("./overview.ts")).spendOf(this.#runtime.store, days);
+  }
+
+  async attention() {
+    return (await import("./attention.ts")).concernsOf(this.#runtime.store);
   }
 
   async work(options?: StayOptions): Promise<void> {

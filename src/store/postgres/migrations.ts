@@ -39,6 +39,8 @@ export const MIGRATIONS: readonly string[] = [
   ) WITH (fillfactor = 70);
   CREATE UNIQUE INDEX tasks_by_key ON depute.tasks (md5(key)) WHERE key IS NOT NULL;
   CREATE INDEX tasks_by_session ON depute.tasks (session_id);
+  CREATE INDEX tasks_by_creation ON depute.tasks (created_at);
+  CREATE INDEX tasks_unverified ON depute.tasks (parent_id, n) WHERE confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED');
   CREATE INDEX tasks_by_parent ON depute.tasks (parent_id);
   CREATE INDEX tasks_by_end ON depute.tasks (ended_at);
   CREATE INDEX tasks_held ON depute.tasks (runner_id) WHERE runner_id IS NOT NULL;
@@ -54,6 +56,8 @@ export const MIGRATIONS: readonly string[] = [
     body text NOT NULL,
     PRIMARY KEY (task, seq)
   );
+  CREATE INDEX events_marked ON depute.events (task, seq)
+    WHERE substr(body, 10, 12) IN ('task.recover', 'task.resumed', 'steer.receiv', 'message.sent');
 
   CREATE TABLE depute.budgets (root_id text COLLATE "C" PRIMARY KEY, tokens float8, usd float8);
   CREATE TABLE depute.holds (

@@ -1,6 +1,14 @@
 import type { ModelCost } from "../../core/cost.ts";
 import type { JournalEvent } from "../../core/events.ts";
-import { QUEUE, type RunnerInfo, type TaskQuery, type TaskRow } from "../../core/store.ts";
+import {
+  type Mark,
+  type ModelSpend,
+  QUEUE,
+  type RunnerInfo,
+  type TaskQuery,
+  type TaskRow,
+  type TreeRow,
+} from "../../core/store.ts";
 import type { Outcome, TaskSpec } from "../../core/task.ts";
 import type { Database, Sql } from "./database.ts";
 
@@ -18,9 +26,22 @@ export const DESCENDANTS = `n = ANY(ARRAY(WITH RECURSIVE below (n, id) AS (
 export const EXPIRED =
   "depute.now_ms() > lease_ms + greatest(renewed_at, extract(epoch FROM pg_postmaster_start_time()) * 1000)";
 
+const IN_TREE = `(id = ANY($1) OR ${DESCENDANTS})`;
+
+const STATUS = "coalesce(status, CASE WHEN started_at IS NULL THEN 'pending' ELSE 'running' END)";
+
+/** An event's body starts with its type, so its kind is told without parsing it. Worded as in `events_marked`. */
+const MARKS = `SELECT tasks.id AS "taskId", at, CASE substr(body, 10, 12)
+    WHEN 'task.recover' THEN 'crash' WHEN 'task.resumed' THEN 'resume' WHEN 'steer.receiv' THEN 'steer' ELSE 'correction'
+  END AS kind
+  FROM (SELECT n, id FROM depute.tasks WHERE ${IN_TREE}) AS tasks JOIN depute.events ON task = tasks.n
+  WHERE substr(body, 10, 12) IN ('task.recover', 'task.resumed', 'steer.receiv', 'message.sent')
+    AND (substr(body, 10, 12) <> 'message.sent' OR body LIKE '%"cause":"correction"%')
+  ORDER BY tasks.n, events.seq`;
+
 const FILTERS = {
   before: "n < (SELECT n FROM depute.tasks WHERE id = ?)",
-  status: "coalesce(status, CASE WHEN started_at IS NULL THEN 'pending' ELSE 'running' END) = ?",
+  status: `${STATUS} = ?`,
   confidence: "confidence = ?",
   door: "door = ?",
   text: "(strpos(lower(title), lower(?)) > 0 OR starts_with(id, ?))",
@@ -46,10 +67,10 @@ export async function rowsWhere(sql: Sql, condition: string, ...values: unknown[
   }));
 }
 
-export async function eventsAfter(sql: Sql, id: string, seq: number): Promise<JournalEvent[]> {
+export async function eventsAfter(sql: Sql, id: string, seq: number, limit?: number): Promise<JournalEvent[]> {
   const query = `SELECT seq, at, body FROM depute.events
-    WHERE task = (SELECT n FROM depute.tasks WHERE id = $1) AND seq > $2 ORDER BY seq`;
-  return (await sql.all<EventRow>(query, id, seq)).map(eventOf);
+    WHERE task = (SELECT n FROM depute.tasks WHERE id = $1) AND seq > $2 ORDER BY seq LIMIT $3`;
+  return (await sql.all<EventRow>(query, id, seq, limit ?? null)).map(eventOf);
 }
 
 export async function specOf(sql: Sql, id: string): Promise<TaskSpec> {
@@ -110,8 +131,40 @@ export class PostgresReader {
     return row && JSON.parse(row.body).outcome;
   }
 
-  events(id: string, afterSeq: number): Promise<JournalEvent[]> {
-    return eventsAfter(this.db, id, afterSeq);
+  events(id: string, afterSeq: number, limit?: number): Promise<JournalEvent[]> {
+    return eventsAfter(this.db, id, afterSeq, limit);
+  }
+
+  tree(id: string): Promise<TreeRow[]> {
+    const sql = `SELECT id, parent_id AS "parentId", title, ${STATUS} AS status, confidence, created_at AS "createdAt",
+      started_at AS "startedAt", ended_at AS "endedAt" FROM depute.tasks WHERE ${IN_TREE} ORDER BY n`;
+    return this.db.all<TreeRow>(sql, [id]);
+  }
+
+  marks(id: string): Promise<(Mark & { taskId: string })[]> {
+    return this.db.all<Mark & { taskId: string }>(MARKS, [id]);
+  }
+
+  unverified(limit: number): Promise<TaskRow[]> {
+    const where = `confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED') AND parent_id IS NULL
+      AND NOT EXISTS (SELECT 1 FROM depute.tasks AS later WHERE later.session_id = tasks.session_id AND later.n > tasks.n)
+      ORDER BY n DESC LIMIT $1`;
+    return rowsWhere(this.db, where, limit);
+  }
+
+  spend(from: number, until: number): Promise<ModelSpend[]> {
+    const sql = `SELECT model, sum(requests)::float8 AS requests, sum("promptTokens" + "completionTokens") AS tokens,
+        CASE WHEN count("estimatedUsd") = count(*) THEN sum("estimatedUsd") END AS usd
+      FROM depute.tasks, json_to_recordset(tally::json -> 'costs')
+        AS cost (model text, requests int, "promptTokens" float8, "completionTokens" float8, "estimatedUsd" float8)
+      WHERE created_at >= $1 AND created_at < $2 GROUP BY model ORDER BY model`;
+    return this.db.all<ModelSpend>(sql, from, until);
+  }
+
+  load(): Promise<{ runnerId: string; running: number }[]> {
+    const sql = `SELECT runner_id AS "runnerId", count(*) AS running FROM depute.tasks
+      WHERE ended_at IS NULL AND runner_id IS NOT NULL AND phase = 'leased' GROUP BY runner_id`;
+    return this.db.all<{ runnerId: string; running: number }>(sql);
   }
 
   backlog(): Promise<number> {

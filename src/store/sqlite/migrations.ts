@@ -31,6 +31,8 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE UNIQUE INDEX tasks_by_key ON tasks (key) WHERE key IS NOT NULL;
   CREATE INDEX tasks_by_session ON tasks (session_id);
+  CREATE INDEX tasks_by_creation ON tasks (created_at);
+  CREATE INDEX tasks_unverified ON tasks (parent_id, n) WHERE confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED');
   CREATE INDEX tasks_by_parent ON tasks (parent_id);
   CREATE INDEX tasks_unsettled ON tasks (runner_id, root_id) WHERE ended_at IS NULL;
   CREATE INDEX tasks_queued ON tasks (runner_id, stopping IS NULL, rank) WHERE phase = 'queued';
@@ -43,6 +45,8 @@ export const MIGRATIONS: readonly string[] = [
     body TEXT NOT NULL
   ) STRICT;
   CREATE UNIQUE INDEX events_by_task ON events (task, seq);
+  CREATE INDEX events_marked ON events (task, seq)
+    WHERE substr(body, 10, 12) IN ('task.recover', 'task.resumed', 'steer.receiv', 'message.sent');
 
   -- What is left to each tree. NULL is no limit.
   CREATE TABLE budgets (root_id TEXT PRIMARY KEY, tokens REAL, usd REAL) STRICT, WITHOUT ROWID;

@@ -1,6 +1,6 @@
 import type { ModelCost } from "../../core/cost.ts";
 import type { JournalEvent } from "../../core/events.ts";
-import type { RunnerInfo, TaskQuery, TaskRow } from "../../core/store.ts";
+import type { Mark, ModelSpend, RunnerInfo, TaskQuery, TaskRow, TreeRow } from "../../core/store.ts";
 import type { Outcome, TaskSpec } from "../../core/task.ts";
 import type { Database } from "./database.ts";
 
@@ -13,9 +13,22 @@ export const DESCENDANTS = `WITH RECURSIVE below (n, id) AS (
   UNION ALL SELECT tasks.n, tasks.id FROM tasks JOIN below ON tasks.parent_id = below.id
 ) SELECT n FROM below`;
 
+const IN_TREE = `tasks.n IN (SELECT n FROM tasks WHERE id = ?1 UNION ALL SELECT n FROM (${DESCENDANTS}))`;
+
+const STATUS = "coalesce(status, iif(started_at IS NULL, 'pending', 'running'))";
+
+/** An event's body starts with its type, so its kind is told without parsing it. Worded as in `events_marked`. */
+const MARKS = `SELECT tasks.id AS taskId, at, CASE substr(body, 10, 12)
+    WHEN 'task.recover' THEN 'crash' WHEN 'task.resumed' THEN 'resume' WHEN 'steer.receiv' THEN 'steer' ELSE 'correction'
+  END AS kind
+  FROM tasks CROSS JOIN events ON task = tasks.n
+  WHERE ${IN_TREE} AND substr(body, 10, 12) IN ('task.recover', 'task.resumed', 'steer.receiv', 'message.sent')
+    AND (substr(body, 10, 12) <> 'message.sent' OR body LIKE '%"cause":"correction"%')
+  ORDER BY tasks.n, events.seq`;
+
 const FILTERS = {
   before: "n < (SELECT n FROM tasks WHERE id = ?)",
-  status: "coalesce(status, iif(started_at IS NULL, 'pending', 'running')) = ?",
+  status: `${STATUS} = ?`,
   confidence: "confidence = ?",
   door: "door = ?",
   text: "(instr(lower(title), lower(?)) OR instr(id, ?) = 1)",
@@ -38,11 +51,11 @@ export class SqliteReader {
       .map((row) => ({ ...row, tally: JSON.parse(row.tally), worktree: row.worktree && JSON.parse(row.worktree) }));
   }
 
-  protected eventsAfter(id: string, seq: number): JournalEvent[] {
+  protected eventsAfter(id: string, seq: number, limit?: number): JournalEvent[] {
     const sql = `SELECT seq, at, body FROM events
-      WHERE task = (SELECT n FROM tasks WHERE id = ?) AND seq > ? ORDER BY seq`;
+      WHERE task = (SELECT n FROM tasks WHERE id = ?) AND seq > ? ORDER BY seq LIMIT ?`;
     return this.db
-      .all<{ seq: number; at: number; body: string }>(sql, id, seq)
+      .all<{ seq: number; at: number; body: string }>(sql, id, seq, limit ?? -1)
       .map(({ seq, at, body }) => Object.assign(JSON.parse(body), { seq, at }));
   }
 
@@ -93,8 +106,39 @@ export class SqliteReader {
     return row && JSON.parse(row.body).outcome;
   }
 
-  events(id: string, afterSeq: number): Promise<JournalEvent[]> {
-    return this.db.read(() => this.eventsAfter(id, afterSeq));
+  events(id: string, afterSeq: number, limit?: number): Promise<JournalEvent[]> {
+    return this.db.read(() => this.eventsAfter(id, afterSeq, limit));
+  }
+
+  tree(id: string): Promise<TreeRow[]> {
+    const sql = `SELECT id, parent_id AS parentId, title, ${STATUS} AS status, confidence, created_at AS createdAt,
+      started_at AS startedAt, ended_at AS endedAt FROM tasks WHERE ${IN_TREE} ORDER BY n`;
+    return this.db.read(() => this.db.all<TreeRow>(sql, id));
+  }
+
+  marks(id: string): Promise<(Mark & { taskId: string })[]> {
+    return this.db.read(() => this.db.all<Mark & { taskId: string }>(MARKS, id));
+  }
+
+  unverified(limit: number): Promise<TaskRow[]> {
+    const where = `confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED') AND parent_id IS NULL
+      AND NOT EXISTS (SELECT 1 FROM tasks AS later WHERE later.session_id = tasks.session_id AND later.n > tasks.n)
+      ORDER BY n DESC LIMIT ?1`;
+    return this.db.read(() => this.rowsWhere(where, limit));
+  }
+
+  spend(from: number, until: number): Promise<ModelSpend[]> {
+    const sql = `SELECT value ->> 'model' AS model, sum(value ->> 'requests') AS requests,
+        sum((value ->> 'promptTokens') + (value ->> 'completionTokens')) AS tokens,
+        iif(count(value ->> 'estimatedUsd') = count(*), sum(value ->> 'estimatedUsd'), NULL) AS usd
+      FROM tasks, json_each(tally, '$.costs') WHERE created_at >= ? AND created_at < ? GROUP BY 1 ORDER BY 1`;
+    return this.db.read(() => this.db.all<ModelSpend>(sql, from, until));
+  }
+
+  load(): Promise<{ runnerId: string; running: number }[]> {
+    const sql = `SELECT runner_id AS runnerId, count(*) AS running FROM tasks
+      WHERE ended_at IS NULL AND runner_id IS NOT NULL AND phase = 'leased' GROUP BY runner_id`;
+    return this.db.read(() => this.db.all<{ runnerId: string; running: number }>(sql));
   }
 
   async backlog(): Promise<number> {
