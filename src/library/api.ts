@@ -11,6 +11,7 @@ import type { AtomicClaim } from "../core/transcript.ts";
 import type { StayOptions } from "../engine/runner.ts";
 import type { PlannedCheck } from "../verify/explain.ts";
 import type { HermesSession } from "../verify/transcripts/index.ts";
+import type { Metric } from "./observe-series.ts";
 import type { SessionSummary } from "./sessions.ts";
 import type { CleanResult, MergeResult } from "./worktrees.ts";
 
@@ -235,6 +236,8 @@ export interface Depute {
   clean(): Promise<CleanResult>;
   /** How many tasks are waiting for a slot. */
   backlog(): Promise<number>;
+  /** What the journal holds, and what this process has done since it opened. */
+  metrics(): Promise<Metric[]>;
   /** Tells of each change to any task, in this process or another. Returns the way to stop listening. */
   changes(listener: (change: Change) => void): () => void;
   /** The processes that hold tasks, or wait for some. */

@@ -118,6 +118,10 @@ export class Client implements Depute {
     return (await import("./attention.ts")).concernsOf(this.#runtime.store);
   }
 
+  metrics() {
+    return this.#runtime.observer.metrics();
+  }
+
   async work(options?: StayOptions): Promise<void> {
     await this.#runtime.runner.stay((await import("./detach.ts")).offerOf(this.settings), options);
   }
