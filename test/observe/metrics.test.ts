@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { metricsRoutes } from "../../src/doors/observe/metrics.ts";
 import { Series } from "../../src/library/observe-series.ts";
+import { createServedWorld } from "../support/server.ts";
 import { call, createWorld, say } from "../support/world.ts";
 
 const scrape = async (depute) => (await (await metricsRoutes({ depute }).request("/")).text()).split("\n");
@@ -54,4 +55,12 @@ test("a label has a bounded number of values, and loses no count", () => {
   for (let n = 0; n < 1000; n++) series.add({ model: `m${n}` });
   expect(series.samples).toHaveLength(101);
   expect(series.samples.at(-1)).toEqual({ labels: { model: "other" }, value: 900 });
+});
+
+test("the server gives its metrics only to a caller with the key", async () => {
+  const { server } = await createServedWorld({ git: false });
+  expect((await fetch(`${server.url}/metrics`)).status).toBe(401);
+  const response = await server.fetch("/metrics");
+  expect(response.headers.get("content-type")).toContain("version=0.0.4");
+  expect(await response.text()).toContain("\ndepute_queue_depth 0\n");
 });
