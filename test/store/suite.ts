@@ -36,6 +36,47 @@ export function storeSuite(open) {
     return { ...parent, children };
   }
 
+  describe("overviews", () => {
+    test("a tree comes with its marks, and a journal in pages", async () => {
+      const { store, id, lease, children } = await family();
+      await store.append(children[0], [note('"cause":"correction"'), { ...note("Fix it"), cause: "correction" }]);
+      await store.steer(lease.taskId, "Hurry");
+      expect(await store.load()).toEqual([{ runnerId: "a", running: 3 }]);
+      expect((await store.tree(id)).map(({ parentId }) => parentId)).toEqual([null, id, id]);
+      expect((await store.marks(id)).map(({ kind }) => kind)).toEqual(["steer", "correction"]);
+      await store.retire("a", "crashed");
+      expect((await store.marks(children[1].taskId)).map(({ kind }) => kind)).toEqual(["crash"]);
+      expect((await store.events(id, 1, 1)).map(({ seq }) => seq)).toEqual([2]);
+    });
+
+    test("spend is unknown as soon as one price is", async () => {
+      const { store, children } = await family();
+      const cost = (model, estimatedUsd) => ({
+        model,
+        requests: 1,
+        promptTokens: 3,
+        completionTokens: 2,
+        estimatedUsd,
+      });
+      await store.append(children[0], [note("a")], { loops: 0, costs: [cost("big", 0.5), cost("small", 1)] });
+      await store.append(children[1], [note("b")], { loops: 0, costs: [cost("big", 0.25), cost("small", null)] });
+      expect(await store.spend(0, Date.now() + 60_000)).toEqual([
+        { model: "big", requests: 2, tokens: 10, usd: 0.75 },
+        { model: "small", requests: 2, tokens: 10, usd: null },
+      ]);
+      expect(await store.spend(0, 1)).toEqual([]);
+    });
+
+    test("a follow-up takes a task off the unverified list", async () => {
+      const { store, id, lease } = await leased();
+      await store.settle(lease, 1, { ...done, report: { confidence: "FEEDBACK" } });
+      const [row] = await store.unverified(9);
+      expect(row.id).toBe(id);
+      await store.submit(newTask({ sessionId: row.sessionId }), runner("a"));
+      expect(await store.unverified(9)).toEqual([]);
+    });
+  });
+
   describe("records", () => {
     const record = (key, version, dueAt = null) => ({ kind: "job", key, value: { key }, dueAt, version });
 

@@ -1,32 +1,46 @@
 import { resolveToolsets } from "../../config/toolsets.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
-import { resolveLinks } from "../../host/paths.ts";
+import { isWithin } from "../../host/policy.ts";
+
+import { realPathOf } from "../../host/workspace.ts";
 import type { TaskHandle } from "../../library/api.ts";
+import { SPEAK_FOR_THE_USER } from "../../library/child-specs.ts";
 import type { Door } from "../server/door.ts";
 
-export const DOOR = "dashboard";
+const TOOLSET_OF: Partial<Record<string, string>> = { terminal: "terminal", execute_code: "code_execution" };
 
-const TOOLSET_OF = { terminal: "terminal", execute_code: "code_execution" };
+/** A right of this task that one started with a key would lack. */
+function excessOf({ depute, cwd, sandbox }: Door, spec: TaskSpec, steering: boolean): string | undefined {
+  const { config, env } = depute.settings;
+  const { grants, worktree, worker, caller, tools } = spec;
+  const allowed = resolveToolsets(config.toolsets);
+  if (!grants.sandbox && (sandbox ?? config.terminal.sandbox)) return "runs outside the sandbox";
+  if (grants.network && !config.terminal.network) return "may use the network";
+  const command = tools.find((name) => TOOLSET_OF[name] && !allowed.includes(TOOLSET_OF[name]));
+  if (command) return `has the ${command} tool`;
+  if (worker !== undefined && (caller === undefined || !allowed.includes("terminal"))) return "has an outside worker";
 
-/** A right of this task that one started here would lack. */
-function excessOf({ depute, cwd, sandbox }: Door, spec: TaskSpec): string | undefined {
-  const { toolsets, terminal } = depute.settings.config;
-  const allowed = resolveToolsets(toolsets);
-  const folder = spec.worktree?.checkout ?? spec.grants.cwd;
-  if (spec.worker !== undefined) return "is run by an outside worker";
-  if (!spec.grants.sandbox && (sandbox ?? terminal.sandbox)) return "runs outside the sandbox";
-  if (spec.door !== DOOR && !`${folder}/`.startsWith(`${resolveLinks(cwd)}/`)) return "works in another folder";
-  const [tool] =
-    Object.entries(TOOLSET_OF).find(([name, set]) => spec.tools.includes(name) && !allowed.includes(set)) ?? [];
-  return tool && `has the ${tool} tool`;
+  const here = realPathOf(env, ".", cwd);
+  // A server started in the user's home gives its callers fresh folders, and nothing of that home.
+  const own = isWithin(here, realPathOf(env, ".", "~")) ? [] : [here];
+  const open = [...own, ...config.terminal.writable.map((path) => realPathOf(env, here, path))];
+  const written = [worktree?.checkout ?? grants.cwd, ...grants.writable];
+  // A key chooses no folder, and its follow-ups have passed this check.
+  const outside = caller === undefined && written.find((path) => !open.some((folder) => isWithin(folder, path)));
+  if (outside) return `may write to ${outside}`;
+
+  // A follow-up loses these tools, but a running task cannot.
+  const isOwners = (name: string) => SPEAK_FOR_THE_USER.includes(name) || (!caller && name.startsWith("mcp_"));
+  const owners = steering && tools.find((name) => name !== "clarify" && isOwners(name));
+  return owners ? `has the ${owners} tool` : undefined;
 }
 
 /** A task keeps the rights that it started with, so it takes orders here only if they are no wider than a caller's. */
-export async function taskInReach(door: Door, id: string): Promise<TaskHandle> {
+export async function taskInReach(door: Door, id: string, { steering = false } = {}): Promise<TaskHandle> {
   const task = await door.depute.task(id);
   const [first] = await door.depute.journal(task.id, { after: 0, limit: 1 });
-  const excess = first?.type === "task.submitted" ? excessOf(door, first.spec) : "has no journal";
+  const excess = first?.type === "task.submitted" ? excessOf(door, first.spec, steering) : "has no journal";
   if (!excess) return task;
   const next = "Use the depute command on its host.";
   throw new DeputeError("invalid_input", `This task ${excess}, so the server's key cannot direct it. ${next}`);

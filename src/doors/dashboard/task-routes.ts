@@ -1,7 +1,7 @@
 import { oneLine } from "../../core/text.ts";
 import type { TaskHandle } from "../../library/api.ts";
 import type { Door } from "../server/door.ts";
-import { DOOR, taskInReach } from "./reach.ts";
+import { taskInReach } from "./reach.ts";
 import { type Route, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 import type { EventPage, JournalEvent, Task, TaskDetail, TaskPage, TaskSummary, Tree } from "./shapes.ts";
@@ -37,7 +37,7 @@ function shown(event: JournalEvent): JournalEvent {
 export function taskRoutes(door: Door): Route[] {
   const { depute, cwd, sandbox } = door;
   const { newBrief, message, taskDetail: response } = schemas;
-  const from = (caller: string) => ({ caller, door: DOOR, untrusted: true });
+  const from = (caller: string) => ({ caller, door: "dashboard", untrusted: true });
   return [
     route(
       "GET /tasks",
@@ -79,7 +79,7 @@ export function taskRoutes(door: Door): Route[] {
       "POST /tasks/:id/steer",
       { summary: "Tell a running task something", body: message, response },
       async ({ id, body }) => {
-        const task = await taskInReach(door, id);
+        const task = await taskInReach(door, id, { steering: true });
         await task.steer(body.message);
         return detailOf(task);
       },
