@@ -35,6 +35,10 @@ export function App() {
       });
   }, [ticket]);
 
+  useEffect(() => {
+    if (isIn) setRefusal(undefined);
+  }, [isIn, refusal]);
+
   if (ticket !== null) return null;
   return isIn ? <Shell /> : <SignIn refusal={refusal} onSignedIn={() => setIn(true)} />;
 }

@@ -26,7 +26,7 @@ export function NeedsAPerson() {
     <section class="card" aria-labelledby="attention">
       <header>
         <h2 id="attention">
-          Needs a person <span class="muted">{items.length}</span>
+          Needs a person <Badge tone="quiet">{items.length}</Badge>
         </h2>
         {items.length > SHOWN_AT_FIRST && (
           <button type="button" aria-expanded={showsAll} onClick={() => setShowsAll(!showsAll)}>

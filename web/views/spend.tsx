@@ -56,9 +56,7 @@ function Spent({ rows, days, by }: { rows: Rows; days: number; by: string | null
               .map((row) => (
                 <tr key={`${row.day} ${row.model}`}>
                   <td class="unbroken">{dayName(row.day)}</td>
-                  <td class="subject clip" title={plain(row.model)}>
-                    {plain(row.model)}
-                  </td>
+                  <td class="model">{plain(row.model)}</td>
                   <td class="number wide-only">{row.requests.toLocaleString("en")}</td>
                   <td class="number">{tokens(row.tokens)}</td>
                   <td class="number">{dollars(row.usd)}</td>

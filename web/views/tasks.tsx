@@ -71,7 +71,7 @@ function Filters({ query }: { query: URLSearchParams }) {
           value={query.get(name) ?? ""}
           onChange={(event) => filterBy(name, event.currentTarget.value)}
         >
-          <option value="">{label}</option>
+          <option value="">Any {label.toLowerCase()}</option>
           {values.map((value) => (
             <option key={value}>{value}</option>
           ))}
@@ -141,7 +141,7 @@ function TaskRow({ task }: { task: TaskSummary }) {
       <td class="muted wide-only">{task.door}</td>
       <td class="number wide-only">{started_at && !task.orphaned && duration(end - Date.parse(started_at))}</td>
       <td class="number wide-only">{task.tokens > 0 && tokens(task.tokens)}</td>
-      <td class="number wide-only">{(task.tokens > 0 || task.usd !== 0) && dollars(task.usd)}</td>
+      <td class="number wide-only">{(task.tokens > 0 || Boolean(task.usd)) && dollars(task.usd)}</td>
       <td class="number muted">
         <When at={task.created_at} />
       </td>
