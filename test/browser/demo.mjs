@@ -99,7 +99,7 @@ export async function startDemo(dist) {
     write(vault, {
       "tasks/changelog.md": "# Task: Write the changelog\n\n## Acceptance\n\n- `CHANGELOG.md` exists\n",
       "tasks/sessions.md":
-        "# Task: Move sessions to the new cache\n\n**Due:** 2026-01-15\n\n## Acceptance\n\n- `cache.md` exists\n",
+        "# Task: Move sessions to the new cache\n\n**Due:** 2025-01-15\n\n## Acceptance\n\n- `cache.md` exists\n",
     });
     execFileSync("sh", ["-c", "git init -q -b main && git add -A && git commit -qm base"], { cwd, env });
 

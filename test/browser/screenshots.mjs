@@ -26,6 +26,10 @@ async function shootAll(browser, demo) {
       await page.setViewportSize(SCREENS[screen]);
       await page.emulateMedia({ colorScheme });
       await settled();
+      // Long lists draw only what is on screen, so the screen grows to hold the page.
+      const height = await page.evaluate(() => document.documentElement.scrollHeight);
+      await page.setViewportSize({ ...SCREENS[screen], height });
+      await settled();
       await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
       console.log(join(folder, `${name}.png`));
     }
@@ -38,14 +42,7 @@ async function shootAll(browser, demo) {
   await page.reload();
   for (const [view, hash] of Object.entries(viewsOf(demo))) {
     await page.goto(`${demo.url}/${hash}`);
-    await settled();
     await shoot(view);
-    for (const tab of (await page.getByRole("tab").all()).slice(1)) {
-      const name = `${view}-${/\w+/.exec(await tab.innerText())[0].toLowerCase()}`;
-      if (looksOf(name).length === 0) continue;
-      await tab.click();
-      await shoot(name);
-    }
   }
 }
 
