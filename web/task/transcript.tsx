@@ -89,12 +89,14 @@ function useFollowing() {
   useEffect(() => {
     const element = box.current;
     if (!element) return;
-    let lastTop = element.scrollTop;
+    let [lastTop, lastHeight] = [element.scrollTop, element.clientHeight];
     element.onscroll = () => {
       const { scrollTop, scrollHeight, clientHeight } = element;
       const isAtEnd = scrollHeight - clientHeight - scrollTop < NEAR_END_PX;
-      if (isAtEnd ? scrollTop > lastTop : scrollTop < lastTop) setFollowing(isAtEnd);
-      lastTop = scrollTop;
+      // A resized box scrolls too, which is not the reader's doing.
+      const hasLeft = !isAtEnd && scrollTop < lastTop && clientHeight === lastHeight;
+      if (hasLeft || (isAtEnd && scrollTop > lastTop)) setFollowing(isAtEnd);
+      [lastTop, lastHeight] = [scrollTop, clientHeight];
     };
     element.addEventListener("focusin", ({ target }) => {
       if (target !== element) setFollowing(false);
@@ -104,6 +106,7 @@ function useFollowing() {
     const element = box.current;
     if (!isFollowing || !element?.firstElementChild) return;
     const observer = new ResizeObserver(() => element.scrollTo({ top: element.scrollHeight }));
+    observer.observe(element);
     observer.observe(element.firstElementChild);
     return () => observer.disconnect();
   }, [isFollowing]);

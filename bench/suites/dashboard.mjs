@@ -1,0 +1,181 @@
+// The built dashboard in Chromium: how soon it paints, how it scrolls, how soon an event shows, and what it weighs.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { call, say } from "../../scripts/scripted-model.mjs";
+import { launchChromium } from "../../test/browser/chromium.mjs";
+import { median } from "../lib/measure.mjs";
+import { DIST, figuresSuite, withStage } from "../lib/stage.mjs";
+
+const [TASKS, STEPS, CHILDREN] = [100_000, 5000, 1000];
+const CALLS_A_REPLY = 100;
+const range = (count) => Array.from({ length: count }, (_, index) => index);
+
+async function urlOfServer(home) {
+  for (let tries = 0; tries < 500; tries++, await sleep(20)) {
+    const record = await readFile(join(home, "server.json"), "utf8").catch(() => "");
+    if (record) return JSON.parse(record).url;
+  }
+  throw new Error("the server did not start");
+}
+
+/** Serves the stage's home, and runs `use(open)`. `open(hash, selector)` loads a signed-in page with a cold cache. */
+async function withBrowser(stage, use) {
+  const key = randomUUID();
+  stage.start(["serve"], { API_SERVER_PORT: "0", API_SERVER_KEY: key });
+  const url = await urlOfServer(stage.home);
+  const headers = { "content-type": "application/json" };
+  const session = await fetch(`${url}/api/session`, { method: "POST", headers, body: JSON.stringify({ key }) });
+  const { token } = await session.json();
+  const browser = await launchChromium();
+  async function open(hash, selector) {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    await page.addInitScript(prepare, { token, selector });
+    await page.goto(`${url}/${hash}`);
+    return { page, shownMs: await page.evaluate(() => globalThis.shown) };
+  }
+  return use(open).finally(() => browser.close());
+}
+
+/** Runs in the page. `painted(find)` resolves with the time of the first frame after `find` finds something. */
+function prepare({ token, selector }) {
+  localStorage.setItem("depute-token", token);
+  globalThis.painted = (find) =>
+    new Promise((resolve, reject) => {
+      const look = () => (find() ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look));
+      setTimeout(() => reject(new Error("nothing showed in 30 s")), 30_000);
+      requestAnimationFrame(look);
+    });
+  globalThis.shown = globalThis.painted(() => document.querySelector(selector));
+}
+
+/** Copies the store's one task, with its events, until there are `count`. */
+function fillStore(home, count) {
+  const database = new DatabaseSync(join(home, "journal.db"));
+  const id = "printf('%08x-0000-4000-8000-000000000000', i)";
+  const own = { n: "i", rank: "i", id, session_id: id, root_id: id, key: "NULL", title: "'Task ' || i" };
+  const columns = database.prepare("SELECT name FROM pragma_table_info('tasks')").all();
+  const values = columns.map(({ name }) => own[name] ?? name);
+  const copies = `WITH RECURSIVE copies(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM copies WHERE i < ${count})`;
+  database.exec(`
+    ${copies} INSERT INTO tasks SELECT ${values} FROM copies, tasks WHERE n = 1;
+    ${copies} INSERT INTO events (task, seq, at, body) SELECT i, seq, at, body FROM copies, events WHERE task = 1;`);
+  assert.equal(database.prepare("SELECT count(*) AS count FROM tasks").get().count, count);
+  database.close();
+}
+
+const paint = (options) =>
+  withStage(options, { respond: () => say("Done.") }, async (stage) => {
+    await stage.time("run", "Go");
+    fillStore(stage.home, TASKS);
+    return withBrowser(stage, async (open) => {
+      const samples = [];
+      for (const _ of range(5)) {
+        const { page, shownMs } = await open("#/", 'a[href^="#/tasks/"]');
+        samples.push(shownMs);
+        await page.close();
+      }
+      return {
+        "100,000 tasks, to the first rows painted, ms": median(samples),
+        "the same, with a browser and a server just started, ms": samples[0],
+      };
+    });
+  });
+
+/** Runs in the page. Scrolls a box at the speed of a flick, through rows not yet seen, and returns each frame's time. */
+async function scrollFrames(box) {
+  const nextFrame = () => new Promise(requestAnimationFrame);
+  box.scrollIntoView();
+  const step = box.scrollTop > 0 ? -100 : 100;
+  const frames = [];
+  for (let last = await nextFrame(); frames.length < 240; ) {
+    box.scrollTop += step;
+    const now = await nextFrame();
+    frames.push(now - last);
+    last = now;
+  }
+  return frames;
+}
+
+const scrolling = (scene, box, lastRow) => (options) =>
+  withStage(options, scene, async (stage) => {
+    // A summarised conversation would lose the script its count of steps.
+    const path = join(stage.home, "config.yaml");
+    const config = JSON.parse(readFileSync(path, "utf8"));
+    stage.write(path, JSON.stringify({ ...config, model: { ...config.model, context_length: 10_000_000 } }));
+    const task = await (await (await stage.open()).submit({ goal: "Go" })).result();
+    assert.equal(task.result, "Done.", task.error);
+    return withBrowser(stage, async (open) => {
+      const { page, shownMs } = await open(`#/tasks/${task.task_id}`, lastRow(task));
+      await sleep(500);
+      assert.equal(await page.getByText("Jump to the end").count(), 0, "the transcript lost its end");
+      const frames = (await page.locator(box).evaluate(scrollFrames)).sort((a, b) => a - b);
+      return {
+        "to the last row, ms": shownMs,
+        "a frame while scrolling, median ms": median(frames),
+        "95th percentile, ms": frames[Math.floor(0.95 * frames.length)],
+        "slowest, ms": frames.at(-1),
+      };
+    });
+  });
+
+function readMany({ step }) {
+  if (step === STEPS / CALLS_A_REPLY) return say("Done.");
+  const read = (n) => ({
+    name: "read_file",
+    args: { path: "lines.txt", offset: step * CALLS_A_REPLY + n + 1, limit: 1 },
+  });
+  return { calls: range(CALLS_A_REPLY).map(read) };
+}
+
+const transcript = scrolling(
+  { respond: readMany, files: { "lines.txt": range(STEPS).join("\n") } },
+  ".task-steps",
+  () => `#step-${STEPS}`,
+);
+
+function fanOut({ tools, step }) {
+  if (step > 0 || !tools.includes("delegate_task")) return say("Done.");
+  return call("delegate_task", { tasks: range(CHILDREN).map((n) => ({ goal: `Piece ${n}` })) });
+}
+
+const tree = scrolling(
+  { respond: fanOut, config: { delegation: { max_concurrent_children: CHILDREN } } },
+  ".task-lanes",
+  ({ children }) => `.task-lanes a[href$="${children[CHILDREN - 1]}"]`,
+);
+
+/** The event is written by another process than the server's, which is the slower way for it to arrive. */
+const event = (options) =>
+  withStage(options, { respond: () => new Promise(() => {}) }, async (stage) => {
+    const task = await (await stage.open()).submit({ goal: "Go" });
+    return withBrowser(stage, async (open) => {
+      const { page } = await open(`#/tasks/${task.id}`, ".task-step");
+      const samples = [];
+      for (const text of range(15).map((n) => `Message ${n}.`)) {
+        const seenAt = page.evaluate(async (text) => {
+          await globalThis.painted(() => document.querySelector(".task-steps").textContent.includes(text));
+          return Date.now();
+        }, text);
+        await sleep(300 + Math.random() * 100);
+        const sentAt = Date.now();
+        await task.steer(text);
+        samples.push((await seenAt) - sentAt);
+      }
+      return { "an event to its paint, ms": median(samples), "the slowest of 15, ms": Math.max(...samples) };
+    });
+  });
+
+async function size() {
+  const folder = join(DIST, "web", "assets");
+  const scripts = readdirSync(folder).filter((name) => name.endsWith(".js"));
+  const bytes = scripts.reduce((sum, name) => sum + gzipSync(readFileSync(join(folder, name))).length, 0);
+  return { "all script, gzipped, KB": bytes / 1000 };
+}
+
+export default figuresSuite({ paint, transcript, tree, event, size });
