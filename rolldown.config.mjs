@@ -9,6 +9,7 @@ const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((
 export default defineConfig({
   input: { cli: "src/cli/main.ts", index: "src/index.ts" },
   platform: "node",
+  resolve: { mainFields: ["module", "main"] },
   external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
   output: { dir: "dist", cleanDir: true, chunkFileNames: "chunks/[name]-[hash].js" },
 });

@@ -6,6 +6,7 @@ const SECRET_NAME =
   /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|passwd|authorization|webhook(?:_url)?)(?:_\d+)?$/i;
 const URL_PASSWORD = /^[a-z][\w+]*:\/\/[^:/@\s]*:([^/\s]+)@/i;
 const QUERY_PASSWORD = /^[a-z][\w+]*:\/\/\S*[?&]password=([^&\s]+)/i;
+const OTEL_HEADERS = /^OTEL_EXPORTER_OTLP_\w*HEADERS$/;
 const PATH = /^(?:~|\.{0,2})\/[\w./-]*\.[\w/-]*$/;
 
 /** `API_SERVER_KEY_ALICE` holds the server's key named `alice`. */
@@ -18,6 +19,7 @@ export function findSecrets(value: unknown, name = ""): string[] {
   }
   if (typeof value !== "string" || value === "" || value.search(VARIABLE) >= 0) return [];
   if (name.startsWith(NAMED_KEY)) return [value.trim()];
+  if (OTEL_HEADERS.test(name)) return findSecrets(Object.fromEntries(new URLSearchParams(value.replaceAll(",", "&"))));
   if (SECRET_NAME.test(name) && !PATH.test(value)) return [value.replace(/^(?:Bearer|Basic) /i, "")];
   const password = URL_PASSWORD.exec(value)?.[1] ?? QUERY_PASSWORD.exec(value)?.[1];
   if (!password) return [];

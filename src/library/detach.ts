@@ -11,7 +11,7 @@ import { packagePath } from "../host/package-root.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** What shapes a run, in the environment: models, keys, proxies and the launcher. Not the way to the home. */
-const RELEVANT = /^(?!DEPUTE_(HOME|PROFILE)$)(DEPUTE|OPENAI|OPENROUTER|ANTHROPIC|DELEGATION)_|_PROXY$/i;
+const RELEVANT = /^(?!DEPUTE_(HOME|PROFILE)$)(DEPUTE|OPENAI|OPENROUTER|ANTHROPIC|DELEGATION|OTEL)_|_PROXY$/i;
 
 /** Equal for two processes only if either would run a task just as the other would. */
 export function offerOf({ config, env, secrets }: Settings): string {
