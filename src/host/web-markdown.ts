@@ -21,7 +21,7 @@ function convert(Service: typeof Turndown, html: string, url: string): Article {
     blankReplacement(_, node) {
       // An empty cell keeps its column, and an empty row does not end its table.
       if (/^T[DH]$/.test(node.nodeName)) return " |";
-      return node.isBlock && node.nodeName !== "TR" ? "\n\n" : "";
+      return "isBlock" in node && node.isBlock && node.nodeName !== "TR" ? "\n\n" : "";
     },
   });
   const rule = (tags: string, replacement: Turndown.ReplacementFunction) =>

@@ -126,7 +126,8 @@ export async function plan(runtime: Runtime, options: SubmitOptions): Promise<Pl
   const { checks, judge } = runtime.settings.config.verify;
   const { brief, grants } = await briefAndGrants(runtime, options);
   const workspace = runtime.workspaceFor(newSessionId(), grants);
-  const setting = { workspace, checks, judge: judge !== false, canRunCommands: true };
+  const hasTerminal = (options.toolsets ?? runtime.settings.config.toolsets).includes("terminal");
+  const setting = { workspace, checks, judge: judge !== false, canRunCommands: hasTerminal || !options.untrusted };
   return { title: brief.title, checks: await explainChecks(brief.requirements, setting) };
 }
 

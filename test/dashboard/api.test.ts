@@ -15,7 +15,7 @@ async function open(options, opening) {
   const closing = new AbortController();
   const app = new Hono()
     .use((c, next) => {
-      c.set("caller", "tester");
+      c.set("caller", options?.key ?? "tester");
       return next();
     })
     .route("/", apiRoutes({ depute, cwd: world.dir, closing: closing.signal, log() {} }));
@@ -109,6 +109,13 @@ test("gives no orders to a task with wider rights than a caller's", async () => 
   expect(await steer({ toolsets: ["file"], cwd: other })).toBe(400);
   expect(await steer({ toolsets: ["file"], writable: [other] })).toBe(400);
   expect(await steer({ toolsets: ["file", "cronjob"] })).toBe(400);
+});
+
+test("the main key steers the owner's tasks, wherever they work", async () => {
+  const { depute, send, root } = await open({ agents: { "": [hang] }, key: "default" });
+  mkdirSync(join(root, "other"));
+  const { id } = await depute.submit({ goal: "Wait", cwd: join(root, "other") });
+  expect((await send(`/tasks/${id}/steer`, { message: "Hi" })).status).toBe(200);
 });
 
 test("events go on from a cursor, without images", async () => {

@@ -2,7 +2,6 @@ import { resolveToolsets } from "../../config/toolsets.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import { isWithin } from "../../host/policy.ts";
-
 import { realPathOf } from "../../host/workspace.ts";
 import type { TaskHandle } from "../../library/api.ts";
 import { SPEAK_FOR_THE_USER } from "../../library/child-specs.ts";
@@ -11,7 +10,7 @@ import type { Door } from "../server/door.ts";
 const TOOLSET_OF: Partial<Record<string, string>> = { terminal: "terminal", execute_code: "code_execution" };
 
 /** A right of this task that one started with a key would lack. */
-function excessOf({ depute, cwd, sandbox }: Door, spec: TaskSpec, steering: boolean): string | undefined {
+function excessOf({ depute, cwd, sandbox }: Door, spec: TaskSpec, key: string, steering: boolean): string | undefined {
   const { config, env } = depute.settings;
   const { grants, worktree, worker, caller, tools } = spec;
   const allowed = resolveToolsets(config.toolsets);
@@ -20,6 +19,9 @@ function excessOf({ depute, cwd, sandbox }: Door, spec: TaskSpec, steering: bool
   const command = tools.find((name) => TOOLSET_OF[name] && !allowed.includes(TOOLSET_OF[name]));
   if (command) return `has the ${command} tool`;
   if (worker !== undefined && (caller === undefined || !allowed.includes("terminal"))) return "has an outside worker";
+
+  // The main key is the owner's, whose tasks work wherever they started them.
+  if (key === "default") return undefined;
 
   const here = realPathOf(env, ".", cwd);
   // A server started in the user's home gives its callers fresh folders, and nothing of that home.
@@ -37,10 +39,10 @@ function excessOf({ depute, cwd, sandbox }: Door, spec: TaskSpec, steering: bool
 }
 
 /** A task keeps the rights that it started with, so it takes orders here only if they are no wider than a caller's. */
-export async function taskInReach(door: Door, id: string, { steering = false } = {}): Promise<TaskHandle> {
+export async function taskInReach(door: Door, id: string, key: string, { steering = false } = {}): Promise<TaskHandle> {
   const task = await door.depute.task(id);
   const [first] = await door.depute.journal(task.id, { after: 0, limit: 1 });
-  const excess = first?.type === "task.submitted" ? excessOf(door, first.spec, steering) : "has no journal";
+  const excess = first?.type === "task.submitted" ? excessOf(door, first.spec, key, steering) : "has no journal";
   if (!excess) return task;
   const next = "Use the depute command on its host.";
   throw new DeputeError("invalid_input", `This task ${excess}, so the server's key cannot direct it. ${next}`);

@@ -78,8 +78,8 @@ export function taskRoutes(door: Door): Route[] {
     route(
       "POST /tasks/:id/steer",
       { summary: "Tell a running task something", body: message, response },
-      async ({ id, body }) => {
-        const task = await taskInReach(door, id, { steering: true });
+      async ({ id, body, caller }) => {
+        const task = await taskInReach(door, id, caller, { steering: true });
         await task.steer(body.message);
         return detailOf(task);
       },
@@ -94,17 +94,19 @@ export function taskRoutes(door: Door): Route[] {
       { summary: "Start a follow-up in a task's session", body: message, response },
       async ({ id, body, caller }) => {
         // A follow-up inherits the rights of its session's latest task.
-        const latest = await taskInReach(door, (await (await depute.task(id)).status()).session_id);
+        const latest = await taskInReach(door, (await (await depute.task(id)).status()).session_id, caller);
         return detailOf(await latest.respond(body.message, from(caller)));
       },
     ),
-    route("POST /tasks/:id/resume", { summary: "Go on with a task that was cut short", response }, async ({ id }) =>
-      detailOf(await depute.resume((await taskInReach(door, id)).id)),
+    route(
+      "POST /tasks/:id/resume",
+      { summary: "Go on with a task that was cut short", response },
+      async ({ id, caller }) => detailOf(await depute.resume((await taskInReach(door, id, caller)).id)),
     ),
     route(
       "POST /tasks/:id/merge",
       { summary: "Merge a task's branch, if its checks pass on the result", response: schemas.mergeResult },
-      async ({ id }) => (await taskInReach(door, id)).merge(),
+      async ({ id, caller }) => (await taskInReach(door, id, caller)).merge(),
     ),
   ];
 }
