@@ -69,6 +69,15 @@ function fillStore(home, count) {
   database.close();
 }
 
+/** Runs in the page. */
+async function loadTimes() {
+  await globalThis.painted(() => performance.getEntriesByName("first-contentful-paint").length);
+  return {
+    paintMs: performance.getEntriesByName("first-contentful-paint")[0].startTime,
+    listMs: performance.getEntriesByType("resource").find(({ name }) => name.includes("/api/tasks")).duration,
+  };
+}
+
 const paint = (options) =>
   withStage(options, { respond: () => say("Done.") }, async (stage) => {
     await stage.time("run", "Go");
@@ -77,12 +86,14 @@ const paint = (options) =>
       const samples = [];
       for (const _ of range(5)) {
         const { page, shownMs } = await open("#/", 'a[href^="#/tasks/"]');
-        samples.push(shownMs);
+        samples.push({ shownMs, ...(await page.evaluate(loadTimes)) });
         await page.close();
       }
       return {
-        "100,000 tasks, to the first rows painted, ms": median(samples),
-        "the same, with a browser and a server just started, ms": samples[0],
+        "100,000 tasks, first contentful paint, ms": median(samples.map(({ paintMs }) => paintMs)),
+        "of the wait for rows, the API's reply, ms": median(samples.map(({ listMs }) => listMs)),
+        "to the first rows painted, ms": median(samples.map(({ shownMs }) => shownMs)),
+        "the same, with a browser and a server just started, ms": samples[0].shownMs,
       };
     });
   });

@@ -101,7 +101,7 @@ export function ReportPanel(props: { report: Report | null; brief: Brief; steps:
         </div>
       ))}
       {brief.requirements.length === 0 && (
-        <Empty title="Nothing to check">Give a brief acceptance bullets, and each gets a verdict here.</Empty>
+        <Empty title="Nothing to check">Each acceptance bullet of a brief gets its verdict here.</Empty>
       )}
     </Panel>
   );

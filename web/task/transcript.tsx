@@ -20,14 +20,16 @@ export function reveal(step: Step): void {
 
 const Fields = ({ json }: { json: string }) => (
   <dl class="task-fields">
-    {Object.entries(fieldsOf(json)).map(([name, value]) => (
-      <div key={name}>
-        <dt>{oneLine(name)}</dt>
-        <dd>
-          <pre>{plain(typeof value === "string" ? value.trimEnd() : JSON.stringify(value, null, 2))}</pre>
-        </dd>
-      </div>
-    ))}
+    {Object.entries(fieldsOf(json))
+      .filter(([, value]) => value !== null)
+      .map(([name, value]) => (
+        <div key={name}>
+          <dt>{oneLine(name)}</dt>
+          <dd>
+            <pre>{plain(typeof value === "string" ? value.trimEnd() : JSON.stringify(value, null, 2))}</pre>
+          </dd>
+        </div>
+      ))}
   </dl>
 );
 
