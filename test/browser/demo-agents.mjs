@@ -19,10 +19,13 @@ export function allow(client, limit = 100) {
 export const FILES = {
   "README.md": "# Orders API\n\nTakes and tracks orders.\n",
   "src/limit.mjs": "export function allow() {\n  return true;\n}\n",
-  "test/limit.mjs": `import assert from "node:assert";
-import { allow } from "../src/limit.mjs";
+  "test/limit.mjs": `import { allow } from "../src/limit.mjs";
 
-assert.deepEqual([allow("a", 2), allow("a", 2), allow("a", 2)], [true, true, false]);
+const allowed = [1, 2, 3].filter(() => allow("a", 2)).length;
+if (allowed !== 2) {
+  console.error("with a limit of 2: expected 2 requests to pass, got " + allowed);
+  process.exit(1);
+}
 console.log("1 passed");
 `,
   "test/refund.mjs": 'console.error("refund of 19.99 EUR: expected 1999, got 1998");\nprocess.exit(1);\n',
