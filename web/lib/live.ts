@@ -47,7 +47,12 @@ async function listen(leaving: AbortSignal, onOpen: () => void): Promise<void> {
 }
 
 /** Calls `load` now and after each change to the task, or to any. One call at a time, and the last change is never missed. */
-export function onChange(taskId: string | undefined, load: () => Promise<void>, pauseMs = 50): () => void {
+export function onChange(
+  taskId: string | undefined,
+  load: () => Promise<void>,
+  pauseMs = 50,
+  everyMs?: number,
+): () => void {
   let state: "idle" | "loading" | "stale" | "ended" = "idle";
   async function refresh() {
     if (state === "loading") state = "stale";
@@ -65,10 +70,12 @@ export function onChange(taskId: string | undefined, load: () => Promise<void>, 
     if (!ids || !taskId || ids.includes(taskId)) void refresh();
   };
   listeners.add(listener);
+  const timer = everyMs && setInterval(refresh, everyMs);
   void refresh();
   return () => {
     state = "ended";
     listeners.delete(listener);
+    clearInterval(timer);
   };
 }
 
@@ -92,12 +99,10 @@ export function useLive<Value>(path: string, options: { taskId?: string; pauseMs
         setLoaded((last) => ({ path, value: last.path === path ? last.value : undefined, error: message }));
       }
     }
-    const stop = onChange(taskId, load, pauseMs);
-    const timer = everyMs && setInterval(load, everyMs);
+    const stop = onChange(taskId, load, pauseMs, everyMs);
     return () => {
       leaving.abort();
       stop();
-      clearInterval(timer);
     };
   }, [path, taskId, pauseMs, everyMs]);
   return (loaded.path === path ? loaded : {}) satisfies Loaded<Value> as Loaded<Value>;

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Task } from "../../src/doors/dashboard/shapes.ts";
+import { plain } from "../lib/format.ts";
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "quiet";
 
@@ -48,6 +49,6 @@ export const Empty = ({ title, children }: { title: string; children?: Component
 export const Problem = ({ error }: { error?: string }) =>
   error ? (
     <p class="problem" role="alert">
-      {error}
+      {plain(error)}
     </p>
   ) : null;

@@ -23,8 +23,8 @@ function Briefs({ path, briefs }: Vault) {
   if (path === null)
     return (
       <Empty title="No vault is set up">
-        A vault is a folder of briefs. Make one with <code>depute vault init ~/vault</code>, and set{" "}
-        <code>vault.path</code> to it.
+        A vault is a folder of briefs. Make one with <code>depute vault init ~/vault</code>, set <code>vault.path</code>{" "}
+        to it in config.yaml, and run <code>depute gateway restart</code>.
       </Empty>
     );
   if (briefs.length === 0)
