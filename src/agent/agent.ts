@@ -60,7 +60,7 @@ async function ask(task: TaskContext, prompt: Prompt): Promise<void> {
       const body = { system, tools, textOnly, messages, onProgress: (text: string) => task.progress(text) };
       const { message, charge, cutOff } = await request(task, model, body, promptTokensOf(state, prompt));
       const mended = textOnly ? { ...message, calls: [] } : mendCalls(message, state.callIds);
-      return await task.record({ type: "model.replied", message: mended, charge, ...(cutOff && { cutOff }) });
+      return await task.record({ type: "model.replied", message: mended, charge, cutOff: cutOff || undefined });
     } catch (error) {
       if (!hasCode(error, "context_overflow") || !(await makeRoom(task, prompt, "now"))) throw error;
     }

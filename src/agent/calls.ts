@@ -67,7 +67,15 @@ async function runCall(caller: Caller, open: OpenCall): Promise<Finished | Waiti
   const finish = (result: unknown): Finished => {
     const whole = mask(JSON.stringify(result) ?? "null");
     const output = script ? whole : fit(whole, task.workspace.scratch, callKey);
-    return { type: "tool.finished", callId: call.id, name: call.name, output, script, ...seen };
+    return {
+      type: "tool.finished",
+      callId: call.id,
+      name: call.name,
+      output,
+      script,
+      read: seen.read,
+      wrote: seen.wrote,
+    };
   };
 
   if (call.fault) return finish({ error: call.fault });

@@ -34,5 +34,5 @@ function withUniqueIds(message: AssistantMessage, earlier: ReadonlySet<string>):
     used.add(id);
     return id === call.id ? call : { ...call, id };
   });
-  return { ...message, calls };
+  return calls.every((call, index) => call === message.calls[index]) ? message : { ...message, calls };
 }

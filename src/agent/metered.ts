@@ -16,12 +16,16 @@ type Request = Omit<ModelRequest, "signal" | "onRetry" | "maxTokens">;
 export async function request(
   task: TaskContext,
   model: Model,
-  body: Request,
+  { system, messages, tools, textOnly, onProgress }: Request,
   promptTokens: number,
 ): Promise<ModelReply> {
   const { budget } = task.state.spec;
   return model.reply({
-    ...body,
+    system,
+    messages,
+    tools,
+    textOnly,
+    onProgress,
     signal: task.signal,
     maxTokens: budget && (await reserve(task, model, budget, Math.ceil(promptTokens * MARGIN))),
     // A failed write lets go of the task, which aborts this request.

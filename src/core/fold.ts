@@ -263,7 +263,8 @@ function finishCall(state: TaskState, event: EventOf<"tool.finished">): void {
   const { versions, written, commands } = state.files;
   const command = commands.at(-1);
   if (command && COMMAND_TOOLS.has(name) && state.openCalls.get(callId)?.started) command.to = event.at;
-  for (const [path, version] of Object.entries({ ...read, ...wrote })) versions.set(path, version);
+  for (const seen of [read, wrote])
+    for (const [path, version] of Object.entries(seen ?? {})) versions.set(path, version);
   for (const path in wrote) written.add(path);
   state.recoveries = 0;
   if (event.script) {

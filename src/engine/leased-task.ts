@@ -155,7 +155,11 @@ export class LeasedTask implements TaskContext {
     const { idleTimeoutMs } = this.state.spec;
     if (!idleTimeoutMs) return work();
     const why = `It made no progress for ${idleTimeoutMs / 1000} s (delegation.child_timeout_seconds).`;
-    const timeOut = () => this.#store.stop([this.id], "timeout", why).catch((error) => this.letGo(error));
+    // A runner that thaws has not seen its successor's progress, so it first shows that the lease is still its own.
+    const timeOut = () =>
+      this.record()
+        .then(() => this.#store.stop([this.id], "timeout", why))
+        .catch((error) => this.letGo(error));
     this.#idle = setTimeout(timeOut, idleTimeoutMs);
     try {
       return await work();

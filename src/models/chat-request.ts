@@ -44,9 +44,9 @@ export function chatEncoder({ name, reasoningEffort: effort }: ModelSettings, di
     const marked = dialect.marksCache ? messages.at(-1) : undefined;
     if (first) {
       const bytes = cached(conversations, first, newConversation).of(marked ? messages.slice(0, -1) : messages);
-      const all = marked ? Buffer.concat([bytes, Buffer.from(serialise(marked, true))]) : bytes;
+      const [opening, ...rest] = marked ? [...bytes, Buffer.from(serialise(marked, true))] : bytes;
       // Each message starts with a comma.
-      pieces.push(system ? all : all.subarray(1));
+      if (opening) pieces.push(system ? opening : opening.subarray(1), ...rest);
     }
     const limit = maxTokens ? `,"${dialect.tokenField}":${maxTokens}` : "";
     const choice = textOnly && tools.length > 0 && sends("tool_choice") ? ',"tool_choice":"none"' : "";
@@ -64,40 +64,32 @@ function cached<K, V>(cache: { get(key: K): V | undefined; set(key: K, value: V)
   return value;
 }
 
-/** One conversation's messages, end to end in one buffer, so that a step costs only what it adds. */
+/** A write costs more for each piece, so a long conversation's pieces are joined now and then. */
+const MOST_PIECES = 16;
+
+/** One conversation's messages as bytes, so that a step costs only what it adds. No piece ever changes. */
 class ConversationBytes {
   readonly #serialise: (message: Message) => string;
-  readonly #messages: Message[] = [];
-  readonly #ends: number[] = [];
-  #buffer = Buffer.alloc(0);
+  #messages: Message[] = [];
+  #pieces: Buffer[] = [];
 
   constructor(serialise: (message: Message) => string) {
     this.#serialise = serialise;
   }
 
-  of(messages: readonly Message[]): Buffer {
-    let kept = 0;
-    while (kept < messages.length && messages[kept] === this.#messages[kept]) kept++;
-    let end = this.#ends[kept - 1] ?? 0;
-    if (kept < this.#messages.length) {
-      // A socket may still be sending the old bytes. With no room left, the next write moves to a new buffer.
-      this.#buffer = this.#buffer.subarray(0, end);
-      this.#messages.length = kept;
-      this.#ends.length = kept;
+  of(messages: readonly Message[]): readonly Buffer[] {
+    if (this.#messages.some((message, index) => message !== messages[index])) {
+      this.#messages = [];
+      this.#pieces = [];
     }
-    for (const message of messages.slice(kept)) {
-      const json = this.#serialise(message);
-      const needed = end + Buffer.byteLength(json);
-      if (needed > this.#buffer.length) {
-        const larger = Buffer.allocUnsafe(needed * 2);
-        this.#buffer.copy(larger, 0, 0, end);
-        this.#buffer = larger;
-      }
-      end += this.#buffer.write(json, end);
+    if (this.#pieces.length >= MOST_PIECES) this.#pieces = [Buffer.concat(this.#pieces)];
+    let json = "";
+    for (const message of messages.slice(this.#messages.length)) {
+      json += this.#serialise(message);
       this.#messages.push(message);
-      this.#ends.push(end);
     }
-    return this.#buffer.subarray(0, end);
+    if (json) this.#pieces.push(Buffer.from(json));
+    return this.#pieces;
   }
 }
 

@@ -39,7 +39,7 @@ function direct(url: URL): Post {
   const { hostname, port, path, auth } = process.getBuiltinModule("node:url").urlToHttpOptions(url);
   return (headers, body, attempt) =>
     new Promise((resolve, reject) => {
-      const all = { ...headers, "content-length": lengthOf(body) };
+      const all = Object.assign({ "content-length": lengthOf(body) }, headers);
       let mayResend = true;
       function send(): void {
         const request = http.request({ method: "POST", hostname, port, path, auth, agent, headers: all });

@@ -78,8 +78,9 @@ export class Database {
     return statement;
   }
 
-  run(sql: string, ...values: Value[]): void {
-    this.#statement(sql).run(...values);
+  /** Returns how many rows it changed. */
+  run(sql: string, ...values: Value[]): number {
+    return Number(this.#statement(sql).run(...values).changes);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {

@@ -31,6 +31,6 @@ export function sqliteRecords(db: Database): Records {
         for (const record of records) writeRecord(db, record);
         return true;
       }),
-    remove: (kind, key) => db.write(() => db.run("DELETE FROM records WHERE kind = ? AND key = ?", kind, key)),
+    remove: (kind, key) => db.write(() => void db.run("DELETE FROM records WHERE kind = ? AND key = ?", kind, key)),
   };
 }

@@ -33,6 +33,8 @@ class SqliteStore extends SqliteReader implements Store {
   readonly #changes = new Changes(this.db);
   /** Up to this row number, the queue cannot be over its limit. */
   #roomUntil = 0;
+  /** Spares an append the read of its row, which is most often as its lease left it. */
+  readonly #lastKnown = new WeakMap<Lease, Head>();
 
   submit(task: NewTask, to: RunnerInfo | { offer: string }): Promise<string> {
     return this.db.write(() => {
@@ -64,7 +66,13 @@ class SqliteStore extends SqliteReader implements Store {
   }
 
   append(lease: Lease, events: readonly TaskEvent[], tally?: Tally): Promise<JournalEvent[]> {
-    return this.db.write(() => this.#appendAsHolder(this.#fence(lease), events, tally));
+    return this.db.write(() => {
+      const known = this.#lastKnown.get(lease);
+      if (known && this.#advance(known, events.length, tally)) return this.#insertAll(known, events, tally);
+      const head = this.#fence(lease);
+      this.#lastKnown.set(lease, head);
+      return this.#appendAsHolder(head, events, tally);
+    });
   }
 
   spawn(lease: Lease, callId: string, children: readonly NewTask[], background?: boolean): Promise<JournalEvent[]> {
@@ -300,21 +308,32 @@ class SqliteStore extends SqliteReader implements Store {
   }
 
   #appendAsHolder(head: Head, events: readonly TaskEvent[], tally?: Tally): JournalEvent[] {
-    const news = head.seen < head.seq ? this.eventsAfter(head.id, head.seen) : [];
-    for (const event of events) news.push(this.#insertEvent(head, event));
-    if (news.length === 0) return news;
+    const unseen = head.seen < head.seq ? this.eventsAfter(head.id, head.seen) : [];
+    if (unseen.length + events.length === 0) return [];
+    this.#advance(head, events.length, tally);
+    return [...unseen, ...this.#insertAll(head, events, tally)];
+  }
+
+  /** Makes room for so many events, if the row is still just as `head` has it. That check is the fence. */
+  #advance({ n, epoch, phase, seq, seen }: Head, count: number, tally?: Tally): boolean {
+    const sql = `UPDATE tasks SET seq = ?4 + ?6, seen = ?4 + ?6, tally = coalesce(?7, tally)
+      WHERE n = ?1 AND epoch = ?2 AND phase = ?3 AND seq = ?4 AND seen = ?5`;
+    const stored = tally ? JSON.stringify({ costs: tally.costs, loops: tally.loops }) : null;
+    return count + seq > seen && this.db.run(sql, n, epoch, phase, seq, seen, count, stored) === 1;
+  }
+
+  #insertAll(head: Head, events: readonly TaskEvent[], tally?: Tally): JournalEvent[] {
+    const written = events.map((event) => this.#insertEvent(head, event));
     head.seen = head.seq;
-    const sql = "UPDATE tasks SET seq = ?1, seen = ?1, tally = coalesce(?2, tally) WHERE n = ?3";
-    this.db.run(sql, head.seq, tally ? JSON.stringify({ costs: tally.costs, loops: tally.loops }) : null, head.n);
     if (tally?.spent) spend(this.db, head.id, tally.spent);
     this.#noteChange(head);
-    return news;
+    return written;
   }
 
   #insertEvent(head: Head, event: TaskEvent): JournalEvent {
     const [seq, at] = [++head.seq, Date.now()];
     this.db.run("INSERT INTO events (task, seq, at, body) VALUES (?, ?, ?, ?)", head.n, seq, at, JSON.stringify(event));
-    return { ...event, seq, at };
+    return Object.assign({ seq, at }, event);
   }
 
   #noteChange({ id, rootId, phase, seq, seen }: Head): void {
