@@ -54,7 +54,7 @@ export function Header({ task, path }: { task: Task; path: string }) {
         )}
         {cost.perModelBreakdown.length > 0 && (
           <Fact name="Cost">
-            {dollars(cost.estimatedUsd)} <span class="muted">{tokens(cost.totalTokens)} tokens</span>
+            {dollars(cost.estimatedUsd)} <span class="muted">· {tokens(cost.totalTokens)} tokens</span>
           </Fact>
         )}
         {task.parent_task_id && (
