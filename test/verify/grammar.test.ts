@@ -162,3 +162,14 @@ test("any text has a plan, and no command in it is invented", () => {
     seeded,
   );
 });
+
+test("a list of files that must exist is checked whole, or left to the judge", () => {
+  const plan = (text) => planCheck({ text, section: "acceptance" });
+  expect(plan("The following files must exist: a.ts, `lib/b.ts` and `Makefile`")).toMatchObject({
+    checks: [{ path: "a.ts" }, { path: "lib/b.ts" }, { path: "Makefile" }],
+    rest: [],
+  });
+  for (const text of ["These files exist: `a.ts` or `b.ts`", "These files exist: `a.ts`, and a changelog"]) {
+    expect(plan(text).rest).not.toEqual([]);
+  }
+});

@@ -187,6 +187,15 @@ export const ROWS: readonly Row[] = [
       orNothing(groups.texts?.match(new RegExp(SPAN, "g"))?.flatMap((text) => file({ ...groups, text }, spans) ?? [])),
   },
   {
+    example: "These files exist: `src/lexer.ts`, `src/grammar.ts`",
+    pattern: whole(`(?:these|the following) files ${MUST}exist: (?<paths>${FILE}(?:(?:,? and |, )${FILE})*)`),
+    read({ paths = "" }, spans) {
+      const checks = paths.split(/,? and |, /).map((subject) => file({ subject, type: "file" }, spans));
+      return checks.every((check) => check !== undefined) ? checks : undefined;
+    },
+    fragile: true,
+  },
+  {
     example: "Split into auth/session.py, auth/tokens.py",
     pattern: whole(`(?:split(?: [^ ,]+)? into|create|new files?):? (?<paths>${FILE}(?:(?:,? and |, )${FILE})*)`),
     read: ({ paths = "" }, spans) =>
