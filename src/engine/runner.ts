@@ -73,6 +73,8 @@ export class Runner {
   #staying = false;
   #labels: readonly string[] = [];
   #maxRunning: number;
+  /** A claim failed over the network, so it may have leased tasks that this runner never heard of. */
+  #mayHoldUnknown = false;
   #closed = false;
 
   constructor(options: RunnerOptions) {
@@ -252,6 +254,7 @@ export class Runner {
       for (const claim of claims) this.#start(claim);
     } catch (error) {
       this.#options.onFault(undefined, error);
+      this.#mayHoldUnknown = this.#store.shared === true;
       this.#maybeQueued = true;
       await pause(IDLE_MS);
     }
@@ -296,6 +299,11 @@ export class Runner {
 
   async #keepUp(): Promise<void> {
     try {
+      if (this.#mayHoldUnknown) {
+        await this.#store.retire(this.info.id, "closed");
+        this.#mayHoldUnknown = false;
+        this.#renewedAt = 0;
+      }
       if (Math.abs(Date.now() - this.#renewedAt) >= this.info.leaseMs / 4) {
         this.#renewedAt = Date.now();
         await this.#store.renew(this.info);
