@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { defineConfig } from "rolldown";
+import { licences } from "./scripts/licences.mjs";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -8,6 +9,7 @@ const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((
 
 export default defineConfig({
   input: { cli: "src/cli/main.ts", index: "src/index.ts" },
+  plugins: [licences()],
   platform: "node",
   resolve: { mainFields: ["module", "main"] },
   external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),

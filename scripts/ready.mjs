@@ -3,19 +3,34 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
+const BUILD_FILES = [
+  "package.json",
+  "package-lock.json",
+  "rolldown.config.mjs",
+  "tsconfig.json",
+  "tsconfig.build.json",
+  "scripts/licences.mjs",
+];
+
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 // Output goes to stderr, so that `npm start -s -- --json` still prints JSON alone.
 const npm = (...args) => execFileSync("npm", args, { stdio: ["ignore", 2, 2] });
 
-if (changedAt("package-lock.json") > changedAt("node_modules/.package-lock.json")) {
-  npm("ci", "--ignore-scripts", "--include=dev");
-}
+// As `prepare`, it runs inside npm's own install, which it repeats only if that left out the build's tools.
+const isInstalled =
+  changedAt("node_modules/rolldown") > 0 &&
+  (process.env.npm_lifecycle_event === "prepare" ||
+    changedAt("package-lock.json") <= changedAt("node_modules/.package-lock.json"));
+// npm hands the flags of `npm install -g` and `npm pack --dry-run` down to its scripts.
+if (!isInstalled)
+  npm("ci", "--ignore-scripts", "--include=dev", "--no-global", "--no-dry-run", "--no-audit", "--no-fund");
 
-const sources = ["src", "web"].flatMap((folder) =>
-  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
-);
+// A folder's own time tells of a deleted file.
+const sources = ["src", "web"].flatMap((folder) => [
+  folder,
+  ...readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
+]);
+// The build writes this last, so one that was cut short is run again.
 const builtAt = changedAt("dist/types/index.d.ts");
-if ([...sources, "package-lock.json", "rolldown.config.mjs"].some((path) => changedAt(path) > builtAt)) {
-  npm("run", "--silent", "build");
-}
+if ([...sources, ...BUILD_FILES].some((path) => changedAt(path) > builtAt)) npm("run", "--silent", "build");

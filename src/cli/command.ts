@@ -1,6 +1,7 @@
 import { DeputeError } from "../core/errors.ts";
 import type { Depute } from "../library/api.ts";
 import type { OpenOptions } from "../library/options.ts";
+import type { Row } from "./row.ts";
 
 export interface Option {
   readonly help: string;
@@ -43,6 +44,8 @@ export interface Context {
   show(value: unknown, text: () => string | Promise<string>): Promise<void>;
   /** A command line for the user to copy, with the profile in it. */
   hint(words: string): string;
+  /** The table that this command is a row of. */
+  readonly commands: readonly Row[];
 }
 
 export interface Command<Names extends readonly string[] = readonly string[], O extends Options = Options> {

@@ -5,6 +5,7 @@ import { type Context, usageError } from "./command.ts";
 import { EXIT, exitCodeOfError } from "./exit-codes.ts";
 import { note, print, printJson } from "./output.ts";
 import { findCommand, parse, peek } from "./parse.ts";
+import { COMMANDS } from "./table.ts";
 
 const STARTS_TASKS = [
   "run",
@@ -52,6 +53,7 @@ export async function dispatch(argv: readonly string[]): Promise<number> {
     const onNotice = (text: string) => note(plain(text));
     return await command.run(args, options, {
       show,
+      commands: COMMANDS,
       open: (extra) =>
         (opened ??= import("../library/open.ts").then(({ openDepute }) => openDepute({ ...extra, profile, onNotice }))),
       hint: (words) => `depute ${profile ? `-p ${profile} ` : ""}${words}`,

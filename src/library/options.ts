@@ -1,6 +1,6 @@
 import type { ConfigInput } from "../config/index.ts";
 import type { Tool } from "../core/tool.ts";
-import type { LanguageModel } from "../models/index.ts";
+import type { LanguageModel } from "../models/sdk.ts";
 import type { OnClarify } from "../tools/clarify.ts";
 import type { WorkerDefinition } from "../workers/define.ts";
 

@@ -1,10 +1,12 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { findEndpoint } from "../../config/endpoint.ts";
 import type { Env } from "../../config/env-file.ts";
 import { loadSettings, profileHome, resolveModel, writeEnvValue } from "../../config/index.ts";
 import type { ModelConfig } from "../../config/schema.ts";
 import { DeputeError, messageOf } from "../../core/errors.ts";
+import { packagePath } from "../../host/package-root.ts";
 import { ask } from "../ask.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { configTemplate } from "../config-template.ts";
@@ -65,7 +67,8 @@ export const command = defineCommand({
     if (model.provider || model.base_url) findEndpoint(model, "model", env);
 
     if (key) writeEnvValue(home, ...key);
-    create(home, path, configTemplate(model));
+    const schema = pathToFileURL(packagePath("dist", "config.schema.json"));
+    create(home, path, `# yaml-language-server: $schema=${schema}\n${configTemplate(model)}`);
     await show({ path }, () => `Wrote ${path}`);
     try {
       note(`The model is ${resolveModel(await load(profile)).name}. Try: ${hint('run "Describe this folder"')}`);
