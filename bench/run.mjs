@@ -12,6 +12,8 @@ const HELP = `Usage: npm run bench -- [SUITE] [options]
   --scenarios A,B   default: all
   --contenders A,B  default: all
   --repeats N       runs behind each median (default: 3)
+  --limit N         agents: seconds that one run may take (default: 120)
+  --chart FILE      agents: also write an SVG of CPU as a ratio to pi
   --node PATH       the Node binary to time (default: this one)
   --dir PATH        a folder on a real disk, for scratch files (default: /var/tmp)`;
 
@@ -20,7 +22,16 @@ function readFlags() {
   try {
     return parseArgs({
       allowPositionals: true,
-      options: { scenarios: text, contenders: text, repeats: text, node: text, dir: text, help: { type: "boolean" } },
+      options: {
+        scenarios: text,
+        contenders: text,
+        repeats: text,
+        node: text,
+        dir: text,
+        limit: text,
+        chart: text,
+        help: { type: "boolean" },
+      },
     });
   } catch (error) {
     throw new UsageError(`${error.message}\n\n${HELP}`);
@@ -58,6 +69,7 @@ async function main() {
   const scratch = makeScratch(values.dir ?? "/var/tmp");
   process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
   process.on("SIGINT", () => process.exit(130));
+  process.on("SIGTERM", () => process.exit(143));
 
   for (const name of names) {
     const machine = `${availableParallelism()} cores, load ${loadavg()[0].toFixed(1)} at the start`;

@@ -17,22 +17,41 @@ const QUIET = {
   PI_TELEMETRY: "0",
 };
 
+export class OverTime extends Error {
+  constructor(seconds) {
+    super(`over ${seconds} s`);
+  }
+}
+
 /**
  * Runs `node ...args` to its end, and returns `{ cpu, wall, rss, stdout }` in seconds and MB. It gets a fresh HOME in
  * `scratch` and none of the caller's environment but PATH: no keys, proxies, NODE_OPTIONS or NODE_EXTRA_CA_CERTS.
+ * A `program` runs in place of Node, and writes its own peak to BENCH_PEAK_FILE. After `limit` seconds the run is
+ * killed, and OverTime is thrown.
  */
-export async function timeProcess({ node, scratch, args, cwd, env }) {
+export async function timeProcess({ node, scratch, args, cwd, env, program, limit = 600 }) {
+  const command = program ? [program] : [node.path, "--require", PROBE];
   const home = mkdtempSync(join(scratch, "home-"));
   const peakFile = join(home, "peak-kb");
   try {
     const startedAt = performance.now();
-    const child = spawn("bash", ["--norc", "-c", TIMED, "bench", node.path, "--require", PROBE, ...args], {
+    const child = spawn("bash", ["--norc", "-c", TIMED, "bench", ...command, ...args], {
       cwd,
       env: { PATH: process.env.PATH, HOME: home, TMPDIR: scratch, BENCH_PEAK_FILE: peakFile, ...QUIET, ...env },
       stdio: ["ignore", "pipe", "pipe", "pipe"],
+      // A group of its own, so that the program and its subprocesses can be killed along with the shell.
+      detached: true,
+    });
+    const kill = () => process.kill(-child.pid, "SIGKILL");
+    const timer = setTimeout(kill, limit * 1000);
+    process.on("exit", kill);
+    child.on("exit", () => {
+      clearTimeout(timer);
+      process.off("exit", kill);
     });
     const [[code], stdout, stderr, times] = await Promise.all([once(child, "exit"), ...child.stdio.slice(1).map(text)]);
     const wall = (performance.now() - startedAt) / 1000;
+    if (code === null && wall >= limit) throw new OverTime(limit);
     if (code !== 0) throw new Error(`exit ${code}\n${stderr}`);
     const peaks = readFileSync(peakFile, "utf8").trim().split("\n").map(Number);
     return { cpu: childSeconds(times), wall, rss: Math.max(...peaks) / 1024, stdout };
@@ -56,8 +75,9 @@ export function median(numbers) {
 /**
  * Calls `sample(name)` for each name in turn, `repeats` times over, so that a busy spell on the machine falls on all
  * alike. Maps each name to the median of every figure that `sample` returns, or to null if it threw.
+ * `onFailure(name, error)` hears why.
  */
-export async function interleave({ label, names, repeats, sample }) {
+export async function interleave({ label, names, repeats, sample, onFailure }) {
   const samples = new Map(names.map((name) => [name, []]));
   for (let round = 1; round <= repeats; round++) {
     for (const [name, taken] of samples) {
@@ -66,6 +86,7 @@ export async function interleave({ label, names, repeats, sample }) {
         taken.push(await sample(name));
       } catch (error) {
         console.error(`${label}: ${name} failed: ${error.message.slice(0, 1500)}`);
+        onFailure?.(name, error);
         samples.delete(name);
       }
     }

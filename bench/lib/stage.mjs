@@ -2,7 +2,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { startScriptedModel } from "../../scripts/scripted-model.mjs";
 import { interleave, timeProcess } from "./measure.mjs";
@@ -53,6 +55,15 @@ export async function withStage({ node, scratch }, { respond, config = {}, files
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }
+}
+
+/** Waits for the server of `home` to listen. */
+export async function urlOfServer(home) {
+  for (let tries = 0; tries < 500; tries++, await sleep(20)) {
+    const record = await readFile(join(home, "server.json"), "utf8").catch(() => "");
+    if (record) return JSON.parse(record).url;
+  }
+  throw new Error("the server did not start");
 }
 
 /** A suite whose scenarios each resolve with named figures, such as `{ "CPU s": 0.4 }`. It reports their medians. */

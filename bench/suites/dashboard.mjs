@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
@@ -10,19 +9,11 @@ import { DatabaseSync } from "@photostructure/sqlite";
 import { call, say } from "../../scripts/scripted-model.mjs";
 import { launchChromium } from "../../test/browser/chromium.mjs";
 import { median } from "../lib/measure.mjs";
-import { DIST, figuresSuite, withStage } from "../lib/stage.mjs";
+import { DIST, figuresSuite, urlOfServer, withStage } from "../lib/stage.mjs";
 
 const [TASKS, STEPS, CHILDREN] = [100_000, 5000, 1000];
 const CALLS_A_REPLY = 100;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
-
-async function urlOfServer(home) {
-  for (let tries = 0; tries < 500; tries++, await sleep(20)) {
-    const record = await readFile(join(home, "server.json"), "utf8").catch(() => "");
-    if (record) return JSON.parse(record).url;
-  }
-  throw new Error("the server did not start");
-}
 
 /** Serves the stage's home, and runs `use(open)`. `open(hash, selector)` loads a signed-in page with a cold cache. */
 async function withBrowser(stage, use) {

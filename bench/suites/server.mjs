@@ -1,27 +1,17 @@
 // The built server on loopback: how soon a result arrives, what the gateway adds, and how it holds under load.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import { Agent, request } from "node:http";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { say } from "../../scripts/scripted-model.mjs";
 import { median } from "../lib/measure.mjs";
-import { figuresSuite, millisecondsOf, withStage } from "../lib/stage.mjs";
+import { figuresSuite, millisecondsOf, urlOfServer, withStage } from "../lib/stage.mjs";
 
 const STREAMS = 500;
 const STATUS_CALLS = 10_000;
 const CHAT = { model: "default", messages: [{ role: "user", content: "Go" }] };
 const range = (count) => Array.from({ length: count }, (_, index) => index);
-
-async function urlOfServer(home) {
-  for (let tries = 0; tries < 500; tries++, await sleep(20)) {
-    const record = await readFile(join(home, "server.json"), "utf8").catch(() => "");
-    if (record) return JSON.parse(record).url;
-  }
-  throw new Error("the server did not start");
-}
 
 /** `send(path, body)` resolves with the text of a good answer, and rejects on any other. */
 const withServer = (options, scene, use) =>

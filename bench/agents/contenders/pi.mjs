@@ -2,29 +2,10 @@ import { readFile } from "node:fs/promises";
 import { Agent } from "@earendil-works/pi-agent-core";
 import { contentText, createModels, createProvider } from "@earendil-works/pi-ai";
 import { openAICompletionsApi } from "@earendil-works/pi-ai/api/openai-completions.lazy";
-import { API_KEY, CONTEXT_TOKENS, INSTRUCTIONS, MODEL, READ_FILE, runAll, url } from "../job.mjs";
+import { INSTRUCTIONS, READ_FILE, runAll } from "../job.mjs";
+import { scriptedModels } from "../pi-models.mjs";
 
-const model = {
-  id: MODEL,
-  name: MODEL,
-  api: "openai-completions",
-  provider: "custom",
-  baseUrl: url,
-  reasoning: false,
-  input: ["text"],
-  cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
-  contextWindow: CONTEXT_TOKENS,
-  maxTokens: 4096,
-};
-const models = createModels();
-models.setProvider(
-  createProvider({
-    id: "custom",
-    auth: { apiKey: { name: "Key", resolve: async () => ({ auth: { apiKey: API_KEY } }) } },
-    models: [model],
-    api: openAICompletionsApi(),
-  }),
-);
+const { model, models } = scriptedModels({ createModels, createProvider, openAICompletionsApi });
 
 const read = {
   ...READ_FILE,

@@ -1,0 +1,21 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
+
+/** Copies the store's one task, with its events, until there are `count`. */
+export function fillStore(home, count) {
+  const database = new DatabaseSync(join(home, "journal.db"));
+  const id = "printf('%08x-0000-4000-8000-000000000000', i)";
+  const own = { n: "i", rank: "i", id, session_id: id, root_id: id, key: "NULL", title: "'Task ' || i" };
+  const columns = database.prepare("SELECT name FROM pragma_table_info('tasks')").all();
+  const values = columns.map(({ name }) => own[name] ?? name);
+  const copies = `WITH RECURSIVE copies(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM copies WHERE i < ${count})`;
+  database.exec(`
+    PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+    CREATE TEMP TABLE seed AS SELECT seq, at, body FROM events;
+    ${copies} INSERT INTO tasks SELECT ${values} FROM copies, tasks WHERE n = 1;
+    ${copies} INSERT INTO events (task, seq, at, body) SELECT i, seq, at, body FROM copies CROSS JOIN seed;
+    PRAGMA journal_mode = WAL;`);
+  assert.equal(database.prepare("SELECT count(*) AS count FROM tasks").get().count, count);
+  database.close();
+}
