@@ -19,9 +19,8 @@ interface Attendance {
   readonly quiet?: boolean;
 }
 
-async function partialWorkOf(handle: TaskHandle, { open }: Context): Promise<Task> {
-  return (await import("./partial.ts")).withPartialWork(await open(), await handle.status());
-}
+/** Long enough for a free worker to have taken the task. */
+const QUEUED_NOTICE_MS = 3000;
 
 /** Shows progress until the tasks end or a signal comes, prints their results, and resolves with the exit code. */
 export async function attend(
@@ -34,6 +33,9 @@ export async function attend(
   const progress = quiet ? undefined : await showProgress(handles);
   let tasks: Task[];
   let interruption: Interruption | undefined;
+  // Only a hint: the wait itself reports a store that fails.
+  const explain = () => import("./queued.ts").then(({ noteQueued }) => noteQueued(handles, context)).catch(() => {});
+  const patience = setTimeout(explain, QUEUED_NOTICE_MS).unref();
 
   try {
     const first = await Promise.race([each((handle) => handle.result()), interrupted]);
@@ -43,10 +45,11 @@ export async function attend(
       note("Stopping. Press Ctrl-C again to leave at once.");
       [interruption, tasks] = [first, await each((handle) => handle.stop())];
     } else {
-      [interruption, tasks] = [first, await each((handle) => partialWorkOf(handle, context))];
+      [interruption, tasks] = [first, await each((handle) => handle.status({ partial: true }))];
     }
     if (tasks.every((task) => task.exit_reason)) await progress?.caughtUp;
   } finally {
+    clearTimeout(patience);
     progress?.end();
   }
 

@@ -31,6 +31,8 @@ export interface SubmitOptions {
   readonly writable?: readonly string[];
   /** `false` runs commands with the user's full rights. */
   readonly sandbox?: boolean;
+  /** `false` keeps the task off the network, whatever `terminal.network` allows. */
+  readonly network?: false;
   readonly maxLoops?: number;
   readonly maxIterations?: number;
   /** Paths, URLs or `data:` URLs. */
@@ -83,10 +85,13 @@ export interface SubmitOptions {
   readonly door?: string;
 }
 
-/** What a follow-up does not say stays as it was, but for its images, schema and limits of time and money. */
+/**
+ * What a follow-up does not say stays as it was, but for its images, schema and limits of time and money. `sandbox` and
+ * `network` can only narrow a session's rights. An `untrusted` follow-up keeps none that a new task would be denied.
+ */
 export type RespondOptions = Omit<
   SubmitOptions,
-  "goal" | "file" | "cwd" | "worktree" | "branch" | "hide" | "after" | "writable" | "sandbox"
+  "goal" | "file" | "cwd" | "worktree" | "branch" | "hide" | "after" | "writable"
 >;
 
 /** An event, with the task whose journal holds it. */
@@ -105,7 +110,8 @@ export interface TaskHandle {
   readonly id: string;
   /** Its key was already taken by this same work, so nothing new was started. */
   readonly replayed: boolean;
-  status(): Promise<Task>;
+  /** An orphan comes with what it has said and changed so far. With `partial`, so does a task that is still running. */
+  status(options?: { readonly partial?: boolean }): Promise<Task>;
   /** What was asked, hidden checks included. */
   brief(): Promise<Brief>;
   /** From the start, then live, to the end. It only watches: an orphan stays an orphan. */

@@ -20,10 +20,12 @@ export function handleOf(
     id,
     replayed,
     brief: async () => (await store.spec(id)).brief,
-    async status() {
+    async status({ partial = false } = {}) {
       const row = await runtime.find(id);
       const isElsewhere = row.runnerId !== null && row.runnerId !== runner.info.id;
-      return taskView(store, row, isElsewhere ? await lostRunners(store) : []);
+      const task = await taskView(store, row, isElsewhere ? await lostRunners(store) : []);
+      if (task.exit_reason || !(partial || task.orphaned)) return task;
+      return (await import("./partial-work.ts")).withPartialWork(runtime, task);
     },
     events: (options?: EventOptions) => streamEvents(store, watches, ref, options),
     onText: (listener) => runtime.listenForText(id, listener),

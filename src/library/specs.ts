@@ -5,6 +5,7 @@ import type { Brief } from "../core/brief.ts";
 import { DeputeError } from "../core/errors.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Outcome, TaskSpec } from "../core/task.ts";
+import type { Grants } from "../core/workspace.ts";
 import { hostName } from "../host/host-name.ts";
 import { grantsFor } from "../host/workspace.ts";
 import type { RespondOptions, SubmitOptions } from "./api.ts";
@@ -29,7 +30,7 @@ export async function briefAndGrants(setup: Setup, options: SubmitOptions) {
     env,
     cwd: locate(setup, options.cwd ?? "."),
     sandbox: options.sandbox ?? config.terminal.sandbox,
-    network: config.terminal.network,
+    network: options.network ?? config.terminal.network,
     writable: [...config.terminal.writable, ...(options.writable ?? []).map((path) => locate(setup, path))],
     hidden: [...(file && brief.requirements.some(({ hidden }) => hidden) ? [file] : []), ...(options.hide ?? [])],
     envPassthrough: config.terminal.env_passthrough,
@@ -81,7 +82,8 @@ export async function followUpSpec(
   if ("remote" in options && options.remote !== undefined) {
     throw new DeputeError("invalid_input", "A session stays where it began. Leave out `remote`, or start a new one.");
   }
-  const { grants, door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions } = spec;
+  const grants = narrowed(setup, spec.grants, options);
+  const { door, model, depth, maxIterations, maxLoops, skills, worktree, worker, instructions } = spec;
   // A caller's old session keeps no tool that the configuration has since taken away.
   const stillOffered = setup.toolbox.defaultNames(setup.settings.config.toolsets);
   const tools = options.untrusted
@@ -105,6 +107,28 @@ export async function followUpSpec(
   });
 }
 
+/** A session may have begun before the server lost `--no-sandbox`, or the configuration its network. */
+function narrowed({ settings }: Setup, grants: Grants, options: RespondOptions): Grants {
+  const usual = options.untrusted ? settings.config.terminal : grants;
+  return {
+    ...grants,
+    sandbox: grants.sandbox || (options.sandbox ?? usual.sandbox),
+    network: grants.network && (options.network ?? usual.network),
+  };
+}
+
+/** A worker that an untrusted brief names is no way around what the task itself is denied. */
+function requireWorkerInReach(setup: Setup, name: string, tools: readonly string[], { network }: Grants): void {
+  const refusal = (cause: string) => new DeputeError("invalid_input", `${cause} Name no worker in the brief.`);
+  if (!tools.includes("terminal")) {
+    throw refusal(`The worker ${name} can run commands, and this task has no terminal toolset.`);
+  }
+  const { kind } = setup.workerNamed(name);
+  if (!network && kind !== "acp" && kind !== "command") {
+    throw refusal(`The worker ${name} is on another host, and this task has no network.`);
+  }
+}
+
 async function withOptions(setup: Setup, options: RespondOptions, defaults: TaskSpec): Promise<TaskSpec> {
   const { config, env } = setup.settings;
   const { interactive, timeoutSeconds, oneshot, untrusted } = options;
@@ -115,9 +139,8 @@ async function withOptions(setup: Setup, options: RespondOptions, defaults: Task
     (name) =>
       (name !== "clarify" || interactive) && (name !== "delegate_task" || config.delegation.max_spawn_depth > 0),
   );
-  if (untrusted && defaults.worker && !options.worker && !tools.includes("terminal")) {
-    const cause = `The worker ${defaults.worker} can run commands, and this task has no terminal toolset.`;
-    throw new DeputeError("invalid_input", `${cause} Name no worker in the brief.`);
+  if (untrusted && defaults.worker && !options.worker) {
+    requireWorkerInReach(setup, defaults.worker, tools, defaults.grants);
   }
   const isBuiltIn = (options.worker ?? defaults.worker) === undefined;
   if (isBuiltIn && (tools.includes("terminal") || tools.includes("execute_code"))) {

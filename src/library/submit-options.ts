@@ -20,6 +20,7 @@ const schema = z.strictObject({
   model: text,
   writable: texts,
   sandbox: flag,
+  network: z.optional(z.literal(false)),
   maxLoops: z.optional(z.int().check(z.gte(0))),
   maxIterations: z.optional(z.int().check(z.gte(1))),
   images: texts,

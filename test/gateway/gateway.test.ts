@@ -18,7 +18,7 @@ const framesIn = (text) =>
   [...text.matchAll(/^id: (.*)\ndata: (.*)$/gm)].map(([, id, data]) => ({ id, ...JSON.parse(data) }));
 
 /** The gateway alone on a loopback port. A bearer token is taken as the caller's name. */
-async function listen(world) {
+async function listen(world, door = { sandbox: false }) {
   const depute = await world.open();
   const closing = new AbortController();
   const app = new Hono()
@@ -26,7 +26,7 @@ async function listen(world) {
       c.set("caller", c.req.header("authorization").slice("Bearer ".length));
       return next();
     })
-    .route("/v1", gatewayRoutes({ depute, cwd: world.dir, sandbox: false, closing: closing.signal, log() {} }));
+    .route("/v1", gatewayRoutes({ depute, cwd: world.dir, ...door, closing: closing.signal, log() {} }));
   const server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
   await once(server, "listening");
   onTestFinished(() => void server.close().closeAllConnections());
@@ -225,4 +225,15 @@ test("events resume from any id, after a restart too", async () => {
     expect(framesIn(await rest.text())).toEqual(events.slice(index + 1));
     expect(rest.status).toBe(index === events.length - 1 ? 204 : 200);
   }
+});
+
+test("a session begun with no sandbox does not keep that on a server that has one", async () => {
+  const first = await start([hang], { toolsets: ["file"] });
+  const { run_id } = await first.json("/runs", { input: "Go", session_id: "s" });
+  const { depute, json } = await listen(first.world, {});
+  expect((await json(`/runs/${run_id}/steer`, { input: "Left" })).error.message).toContain("outside the sandbox");
+  await json(`/runs/${run_id}/stop`, {});
+  const next = await json("/runs", { input: "More", session_id: "s" });
+  const [submitted] = await depute.journal(next.run_id, { after: 0, limit: 1 });
+  expect(submitted.spec).toMatchObject({ follows: run_id, grants: { sandbox: true } });
 });

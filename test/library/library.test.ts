@@ -151,3 +151,29 @@ test("an AI SDK model serves the task and its children", async () => {
   expect(await task.result()).toMatchObject({ result: "done", cost: { totalTokens: 330 } });
   expect(world.turns.map(({ body }) => body.model)).toEqual(Array(3).fill("passed-in"));
 });
+
+test("an orphan's status shows its work so far", async () => {
+  const world = await worldOf({ "": [call("write_file", { path: "half.txt", content: "half" }), hang] });
+  const first = await world.open();
+  const task = await first.submit({ goal: "Work", toolsets });
+  await until("the second request", () => world.turns.length === 2);
+  expect(await task.status()).toMatchObject({ files_changed: [], truncated: false });
+  expect(await task.status({ partial: true })).toMatchObject({ files_changed: ["half.txt"], orphaned: false });
+  await first.close();
+  const orphan = await (await world.open()).task(task.id);
+  expect(await orphan.status()).toMatchObject({ files_changed: ["half.txt"], orphaned: true, truncated: true });
+});
+
+test("an untrusted follow-up keeps no right that a new task would be denied", async () => {
+  const world = await createWorld({ git: false });
+  const { task_id } = await world.run("Begin", { sandbox: false, toolsets: ["file"] });
+  const depute = await world.open({ config: { terminal: { network: false } } });
+  async function grantsAfter(options) {
+    const next = await (await depute.task(task_id)).respond("More", options);
+    return (await collect(next.events()))[0].spec.grants;
+  }
+  expect(await grantsAfter({})).toMatchObject({ sandbox: false, network: true });
+  expect(await grantsAfter({ untrusted: true, sandbox: false })).toMatchObject({ sandbox: false, network: false });
+  expect(await grantsAfter({ untrusted: true })).toMatchObject({ sandbox: true });
+  expect(await grantsAfter({ sandbox: false })).toMatchObject({ sandbox: true, network: false });
+});

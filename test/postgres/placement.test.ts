@@ -66,3 +66,11 @@ test("a task starts on one worker after another's has passed", async () => {
   expect((await cluster.ended(ship)).status).toBe("completed");
   expect(cluster.turns.map(askerOf)).toEqual(["build", "ship"]);
 });
+
+test("a wait for a task that suits no worker says which one to start", async () => {
+  const cluster = await createCluster();
+  const task = await cluster.submit("PICKY", { labels: ["gpu", "eu"] });
+  const { output } = cluster.start(["wait", task.id]);
+  await until("the notice", () => output.stderr.includes("still queued"));
+  expect(output.stderr).toContain("worker --labels eu,gpu");
+});

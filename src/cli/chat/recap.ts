@@ -1,6 +1,7 @@
 import type { TaskSpec } from "../../core/task.ts";
 import { oneLine, plain } from "../../core/text.ts";
 import type { TaskHandle } from "../../library/api.ts";
+import { specOf } from "../../library/spec-of.ts";
 import { count } from "../format.ts";
 import { note, paint } from "../output.ts";
 import type { Chat } from "./chat.ts";
@@ -8,18 +9,13 @@ import type { Screen } from "./screen.ts";
 
 const TURNS_SHOWN = 5;
 
-async function specOf(handle: TaskHandle): Promise<TaskSpec | undefined> {
-  for await (const event of handle.events({ follow: false })) if (event.type === "task.submitted") return event.spec;
-  return undefined;
-}
-
 /** Picks a session up at its latest task: shows how it went, and attends that task if it has not ended. */
 export async function pickUp(latest: TaskHandle, chat: Chat, screen: Screen): Promise<void> {
   const turns: { handle: TaskHandle; message: string }[] = [];
   for (let handle: TaskHandle | undefined = latest; handle; ) {
-    const spec: TaskSpec | undefined = await specOf(handle);
-    turns.unshift({ handle, message: spec?.brief.text.trim() ?? "" });
-    handle = spec?.follows ? await chat.depute.task(spec.follows) : undefined;
+    const spec: TaskSpec = await specOf(handle);
+    turns.unshift({ handle, message: spec.brief.text.trim() });
+    handle = spec.follows ? await chat.depute.task(spec.follows) : undefined;
   }
   chat.session = turns.map(({ handle }) => handle);
   for (const { message } of turns) screen.remember(message);

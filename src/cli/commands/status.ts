@@ -35,10 +35,8 @@ export const command = defineCommand({
   options: {},
   examples: ["depute status 3f9a1c2e --json"],
   async run([id], _, { open, show, hint }) {
-    const depute = await open();
-    const handle = await depute.task(id);
-    let task = await handle.status();
-    if (task.orphaned) task = await (await import("../partial.ts")).withPartialWork(depute, task);
+    const handle = await (await open()).task(id);
+    const task = await handle.status();
     const resume = hint(`resume ${shortId(task.task_id)}`);
     await show(task, async () => `${factsOf(task, resume)}\n\n${await answerOf(task, handle)}`.trimEnd());
   },

@@ -2,17 +2,13 @@ import { resolveToolsets } from "../../config/toolsets.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
+import { specOf } from "../../library/spec-of.ts";
 import type { Connection } from "./tool.ts";
 
 // A task keeps the rights that it started with. They may be wider than a caller's: the host's own user may have
 // started it, or the configuration may have been narrowed since.
 
 const COMMAND_TOOLSETS = { terminal: "terminal", execute_code: "code_execution" } as const;
-
-async function specOf(task: TaskHandle): Promise<TaskSpec> {
-  for await (const event of task.events({ follow: false })) if (event.type === "task.submitted") return event.spec;
-  throw new DeputeError("unknown_task", `The journal has no start for task ${task.id}. Submit the work again.`);
-}
 
 function requireToolset({ depute, sandbox }: Connection, { grants }: TaskSpec, toolset: string): void {
   const { toolsets, terminal } = depute.settings.config;

@@ -13,7 +13,7 @@ interface Delivery {
 
 /** `scope` keeps a key for new work apart from the same key for a follow-up. */
 async function optionsFor(connection: Connection, delivery: Delivery, scope: string): Promise<RespondOptions> {
-  const { name, caller, depute } = connection;
+  const { name, caller, depute, sandbox } = connection;
   const { callback_url: callbackUrl, idempotency_key: key } = delivery;
   if (callbackUrl !== undefined) {
     if (name === "mcp") throw new DeputeError("invalid_input", "Callbacks need `depute serve`. Use hermes_wait.");
@@ -23,6 +23,7 @@ async function optionsFor(connection: Connection, delivery: Delivery, scope: str
     door: name,
     // With no `toolsets`, this gives the configured ones, less the tools that speak for the user.
     untrusted: true,
+    sandbox,
     caller,
     callbackUrl,
     key: key && JSON.stringify([name, caller, scope, key]),
@@ -51,13 +52,13 @@ export function workTools(): BridgeTool[] {
         ...delivery,
       },
       async run({ prompt, profile, ...rest }, connection) {
-        const { depute, cwd, sandbox } = connection;
+        const { depute, cwd } = connection;
         const served = depute.settings.profile;
         if (profile !== undefined && profile !== served) {
           const advice = "Leave out `profile`, or connect to that profile's own server.";
           throw new DeputeError("invalid_input", `This server runs only the profile ${served}. ${advice}`);
         }
-        const task = await depute.submit({ ...(await optionsFor(connection, rest, "")), goal: prompt, cwd, sandbox });
+        const task = await depute.submit({ ...(await optionsFor(connection, rest, "")), goal: prompt, cwd });
         return { task_id: task.id, status: statusName(await task.status()) };
       },
     }),

@@ -1,7 +1,7 @@
 import { oneLine } from "../../core/text.ts";
 import type { TaskHandle } from "../../library/api.ts";
 import type { Door } from "../server/door.ts";
-import { taskInReach } from "./reach.ts";
+import { taskInReach } from "../server/reach.ts";
 import { type Route, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 import type { EventPage, JournalEvent, Task, TaskDetail, TaskPage, TaskSummary, Tree } from "./shapes.ts";
@@ -37,7 +37,7 @@ function shown(event: JournalEvent): JournalEvent {
 export function taskRoutes(door: Door): Route[] {
   const { depute, cwd, sandbox } = door;
   const { newBrief, message, taskDetail: response } = schemas;
-  const from = (caller: string) => ({ caller, door: "dashboard", untrusted: true });
+  const from = (caller: string) => ({ caller, door: "dashboard", untrusted: true, sandbox });
   return [
     route(
       "GET /tasks",
@@ -49,12 +49,12 @@ export function taskRoutes(door: Door): Route[] {
       },
     ),
     route("POST /tasks", { summary: "Start a task", body: newBrief, response }, async ({ body, caller }) =>
-      detailOf(await depute.submit({ ...body, ...from(caller), cwd, sandbox })),
+      detailOf(await depute.submit({ ...body, ...from(caller), cwd })),
     ),
     route(
       "POST /plan",
       { summary: "Tell how each bullet would be checked, and start nothing", body: newBrief, response: schemas.plan },
-      ({ body, caller }) => depute.plan({ ...body, ...from(caller), cwd, sandbox }),
+      ({ body, caller }) => depute.plan({ ...body, ...from(caller), cwd }),
     ),
     route("GET /tasks/:id", { summary: "Get a task and its brief", response }, async ({ id }) =>
       detailOf(await depute.task(id)),

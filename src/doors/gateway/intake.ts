@@ -96,7 +96,7 @@ export class Intake {
     // With `toolsets` left out, a task gets the configured ones, less the tools that speak for the host's user.
     const options = { ...asked, caller, key: key && `${DOOR}:${key}`, digest, door: DOOR, untrusted: true };
     try {
-      if (previous) return await previous.respond(goal, options);
+      if (previous) return await previous.respond(goal, { ...options, sandbox });
       const images = [...earlierImages, ...turn.images];
       return await depute.submit({ ...options, goal, history, images, cwd, sandbox });
     } catch (error) {

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import type { Authenticated, Door } from "../server/door.ts";
+import { taskInReach } from "../server/reach.ts";
 import { chatCompletion } from "./chat.ts";
 import { asGatewayError } from "./errors.ts";
 import { admit, type Call, type Gateway, submissionOf } from "./gateway.ts";
@@ -25,7 +26,7 @@ export function gatewayRoutes(door: Door): Hono<Authenticated> {
     .get("/runs/:id", async (c) => c.json(runOf((await named(c)).task)))
     .get("/runs/:id/events", async (c) => runEvents(gateway, c, await named(c)))
     .post("/runs/:id/steer", async (c) => {
-      const { handle } = await named(c);
+      const handle = await taskInReach(door, (await named(c)).handle.id, c.get("caller"), { steering: true });
       await handle.steer(parseRequest(steerRequest, await c.req.text()).input);
       return c.json({ object: "hermes.run.steer", run_id: handle.id, accepted: true });
     })

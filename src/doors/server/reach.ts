@@ -5,7 +5,8 @@ import { isWithin } from "../../host/policy.ts";
 import { realPathOf } from "../../host/workspace.ts";
 import type { TaskHandle } from "../../library/api.ts";
 import { SPEAK_FOR_THE_USER } from "../../library/child-specs.ts";
-import type { Door } from "../server/door.ts";
+import { specOf } from "../../library/spec-of.ts";
+import type { Door } from "./door.ts";
 
 const TOOLSET_OF: Partial<Record<string, string>> = { terminal: "terminal", execute_code: "code_execution" };
 
@@ -41,8 +42,7 @@ function excessOf({ depute, cwd, sandbox }: Door, spec: TaskSpec, key: string, s
 /** A task keeps the rights that it started with, so it takes orders here only if they are no wider than a caller's. */
 export async function taskInReach(door: Door, id: string, key: string, { steering = false } = {}): Promise<TaskHandle> {
   const task = await door.depute.task(id);
-  const [first] = await door.depute.journal(task.id, { after: 0, limit: 1 });
-  const excess = first?.type === "task.submitted" ? excessOf(door, first.spec, key, steering) : "has no journal";
+  const excess = excessOf(door, await specOf(task), key, steering);
   if (!excess) return task;
   const next = "Use the depute command on its host.";
   throw new DeputeError("invalid_input", `This task ${excess}, so the server's key cannot direct it. ${next}`);
