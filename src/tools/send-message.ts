@@ -27,9 +27,39 @@ export function formatFor({ hostname, pathname }: URL): Format {
 
 const invalid = (message: string) => new DeputeError("invalid_input", message);
 
-export function createSendMessage({ config, env }: Settings) {
+interface Post {
+  readonly target: string;
+  /** Already masked. */
+  readonly text: string;
+  readonly signal: AbortSignal;
+}
+
+/** Resolves once the target's service has accepted the message. */
+export async function postMessage({ config, env }: Settings, { target, text, signal }: Post): Promise<void> {
   const targets = new Map(Object.entries(config.messaging.targets));
-  const names = [...targets.keys()];
+  const webhook = targets.get(target);
+  if (!webhook) throw invalid(`Set target to one of: ${[...targets.keys()].join(", ")}.`);
+  if (!text.trim()) throw invalid("There is nothing to send. Give a message.");
+
+  const url = serviceUrl(webhook.url, `messaging.targets.${target}.url`);
+  const format = webhook.format ?? formatFor(url);
+  const { maxChars, body } = FORMATS[format];
+  if (text.length > maxChars) throw invalid(`${target} takes ${maxChars} characters at most. Shorten or split it.`);
+  // Otherwise Discord reports success before it has saved the message.
+  if (format === "discord") url.searchParams.set("wait", "true");
+
+  const { webRequest } = await import("../host/web-request.ts");
+  const { ok, status } = await webRequest(url, { json: body(text), env, signal }).catch((error) => {
+    throw new DeputeError("host_failed", `${messageOf(error)} It is not known whether the message arrived.`);
+  });
+  if (ok) return;
+  // The body stays unquoted, since servers repeat the URL in it.
+  const advice = status === 429 || status >= 500 ? "Try again later." : "The user should check its URL and format.";
+  throw new DeputeError("host_failed", `${target} answered HTTP ${status}. ${advice}`);
+}
+
+export function createSendMessage(settings: Settings) {
+  const names = Object.keys(settings.config.messaging.targets);
   return defineTool({
     name: "send_message",
     toolset: "messaging",
@@ -39,29 +69,14 @@ export function createSendMessage({ config, env }: Settings) {
       target: z.optional(z.string()),
       message: z.optional(z.string()),
     }),
-    async run({ action, target = names.length === 1 ? names[0] : undefined, message }, context) {
+    async run({ action, target = names.length === 1 ? names[0] : undefined, message = "" }, context) {
       if (action === "list") return { targets: names };
-      const webhook = targets.get(target ?? "");
-      if (!webhook) throw invalid(`Set target to one of: ${names.join(", ")}.`);
-      if (!message?.trim()) throw invalid("There is nothing to send. Give a message.");
-
-      const url = serviceUrl(webhook.url, `messaging.targets.${target}.url`);
-      const format = webhook.format ?? formatFor(url);
-      const { maxChars, body } = FORMATS[format];
-      const text = context.mask(message);
-      if (text.length > maxChars) throw invalid(`${target} takes ${maxChars} characters at most. Shorten or split it.`);
-      // Otherwise Discord reports success before it has saved the message.
-      if (format === "discord") url.searchParams.set("wait", "true");
-
-      const { webRequest } = await import("../host/web-request.ts");
-      const request = { json: body(text), env, signal: interruptionOf(context) };
-      const { ok, status } = await webRequest(url, request).catch((error) => {
-        throw new DeputeError("host_failed", `${messageOf(error)} It is not known whether the message arrived.`);
+      await postMessage(settings, {
+        target: target ?? "",
+        text: context.mask(message),
+        signal: interruptionOf(context),
       });
-      if (ok) return { success: true, target };
-      // The body stays unquoted, since servers repeat the URL in it.
-      const advice = status === 429 || status >= 500 ? "Try again later." : "The user should check its URL and format.";
-      throw new DeputeError("host_failed", `${target} answered HTTP ${status}. ${advice}`);
+      return { success: true, target };
     },
   });
 }

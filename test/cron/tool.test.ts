@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import { tick } from "../../src/doors/cron/index.ts";
 import { createJob, listJobs } from "../../src/library/cron/jobs.ts";
 import { actOnJobs } from "../../src/library/cron/tool-actions.ts";
+import { toolsetsOfRun } from "../../src/library/cron/toolsets.ts";
+import { specOf } from "../../src/library/spec-of.ts";
 import { call, createWorld, say } from "../support/world.ts";
 
 const CREATE = { action: "create", schedule: "every 5h", prompt: "Audit" };
@@ -51,4 +53,20 @@ test("another folder, or an argument that jobs do not have, is refused", async (
   const { act } = await agentWithFiles();
   await expect(act({ ...CREATE, workdir: ".." })).rejects.toThrow("your folder");
   await expect(act({ ...CREATE, script: "poll.py" })).rejects.toThrow("no `script`");
+});
+
+test("a job made by an agent with no network never gains it", async () => {
+  const world = await createWorld({ agents: { Schedule: [call("cronjob", CREATE), say("done")], "": [say("ok")] } });
+  await world.run("Schedule it", { toolsets: ["file", "cronjob"], network: false });
+  const depute = await world.open();
+  const [run] = await tick(depute, { now: () => Date.now() + 5 * 3_600_000 });
+  expect((await specOf(await depute.task(run.task_id))).grants.network).toBe(false);
+});
+
+test("a job can name an MCP server, even under a name that Hermes uses", async () => {
+  const world = await createWorld({ config: { mcp_servers: { browser: { command: "unused" } } } });
+  const { records, settings } = await world.open();
+  const toolsets = ["file", "browser", "mcp-browser"];
+  const job = await createJob(records, { schedule: "1h", goal: "Look", cwd: world.dir, toolsets }, { settings });
+  expect(toolsetsOfRun(job.options.toolsets, settings)).toEqual(toolsets);
 });

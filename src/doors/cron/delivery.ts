@@ -1,12 +1,11 @@
 import { posix } from "node:path";
 import { hasCode, messageOf } from "../../core/errors.ts";
 import type { StoredRecord } from "../../core/records.ts";
-import type { ToolContext } from "../../core/tool.ts";
 import type { Depute } from "../../library/api.ts";
 import { destinationOf } from "../../library/cron/destination.ts";
 import { runRecord } from "../../library/cron/slots.ts";
 import type { Delivery, Job, Run, RunEntry } from "../../library/cron/types.ts";
-import { createSendMessage } from "../../tools/send-message.ts";
+import { postMessage } from "../../tools/send-message.ts";
 import { fileNameOf, reportRoot, writeErrorReport, writeReport } from "./reports.ts";
 
 const MAX_ATTEMPTS = 10;
@@ -56,9 +55,7 @@ async function send(depute: Depute, job: Job, run: Run): Promise<string> {
     return writeReport(reportRoot(depute), isFolder ? posix.join(path, fileNameOf(run)) : path, `${text.trimEnd()}\n`);
   }
   const signal = AbortSignal.timeout(SEND_TIMEOUT_MS);
-  // All that the tool reads of its context.
-  const context = { signal, released: signal, mask: (message: string) => depute.mask(message) } as ToolContext;
-  const post = (message: string) => createSendMessage(depute.settings).call({ target: to.target, message }, context);
+  const post = (message: string) => postMessage(depute.settings, { target: to.target, text: message, signal });
   await post(text).catch((error) => {
     if (!hasCode(error, "invalid_input") || text.length <= EXCERPT_CHARS) throw error;
     return post(`${text.slice(0, EXCERPT_CHARS)}…\n\nThe whole answer: depute show ${task_id}`);

@@ -1,10 +1,9 @@
-import { resolveToolsets } from "../../config/index.ts";
 import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
 import type { StoredRecord } from "../../core/records.ts";
 import { hasPassed, type Task } from "../../core/task.ts";
 import type { Depute, TaskHandle } from "../../library/api.ts";
-import { RUN_TOOLSETS } from "../../library/cron/confine.ts";
 import { jobRecord, runRecord, type Step, writesOf } from "../../library/cron/slots.ts";
+import { toolsetsOfRun } from "../../library/cron/toolsets.ts";
 import { iso, JOB, type Job, RUN, type Run, type RunEntry } from "../../library/cron/types.ts";
 import { deliver, plannedDelivery } from "./delivery.ts";
 import { writeErrorReport } from "./reports.ts";
@@ -66,8 +65,7 @@ async function work({ depute, signal }: CronContext, stored: StoredRecord<RunEnt
 }
 
 function submit(depute: Depute, { prompt, workdir, options }: Job, { run_id }: Run): Promise<TaskHandle> {
-  const asked = resolveToolsets(options.toolsets ?? depute.settings.config.toolsets);
-  const toolsets = asked.filter((name) => (options.toolsets ? name !== "cronjob" : RUN_TOOLSETS.has(name)));
+  const toolsets = toolsetsOfRun(options.toolsets, depute.settings);
   return depute.submit({ ...options, goal: prompt, cwd: workdir, toolsets, door: "cron", key: `cron:${run_id}` });
 }
 

@@ -4,17 +4,7 @@ import { DeputeError } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import { destinationOf } from "./destination.ts";
 import type { JobRequest } from "./jobs.ts";
-
-/** The toolsets that a run can have, each with a tool that shows an agent has it. Nobody is there for `clarify`. */
-export const RUN_TOOLSETS = new Map([
-  ["terminal", "terminal"],
-  ["file", "write_file"],
-  ["web", "web_extract"],
-  ["code_execution", "execute_code"],
-  ["delegation", "delegate_task"],
-  ["memory", "memory"],
-  ["messaging", "send_message"],
-]);
+import { RUN_TOOLSETS } from "./toolsets.ts";
 
 const refuse = (message: string) => new DeputeError("invalid_input", message);
 
@@ -38,6 +28,7 @@ export function confine(request: JobRequest, creator: TaskSpec): JobRequest {
     cwd: grants.cwd,
     toolsets: held.filter((toolset) => wanted.includes(toolset)),
     sandbox: grants.sandbox || undefined,
+    network: grants.network ? undefined : false,
     hide: grants.hidden,
     untrusted: true,
   };

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { requireToolsets, type Settings } from "../../config/index.ts";
+import type { Settings } from "../../config/index.ts";
 import { DeputeError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Records } from "../../core/records.ts";
@@ -10,6 +10,7 @@ import { confine } from "./confine.ts";
 import { destinationOf } from "./destination.ts";
 import { nextSlot, parseSchedule } from "./schedule.ts";
 import { jobRecord, type Step, skipDueSlots, writesOf } from "./slots.ts";
+import { requireJobToolsets } from "./toolsets.ts";
 import { iso, JOB, type Job, RUN, type Run, type RunEntry, type TaskOptions } from "./types.ts";
 
 export { type SchedulerStatus, schedulerStatus } from "./status.ts";
@@ -49,7 +50,7 @@ export async function createJob(
   if (repeat !== undefined && !(Number.isInteger(repeat) && repeat > 0)) {
     throw invalid("`repeat` is a whole number of runs, 1 or more. Leave it out for a job that never ends.");
   }
-  if (options.toolsets) requireToolsets(options.toolsets);
+  if (options.toolsets) requireJobToolsets(options.toolsets, settings);
   destinationOf(deliver, settings);
   const timezone = zone ?? settings?.config.timezone;
   const schedule = parseSchedule(text, { timezone, now });

@@ -16,6 +16,7 @@ export type TaskOptions = Pick<
   | "worker"
   | "skills"
   | "sandbox"
+  | "network"
   | "writable"
   | "hide"
   | "worktree"
