@@ -26,6 +26,19 @@ test("brief sits in vault forever: an orphan is taken up again, then reported fa
   expect(world.read(`${dir}/reports/a-report.md`)).toContain("orphaned 3 times");
 });
 
+test("a brief that gets further after each crash is not given up", async () => {
+  const step = (name) => () => call("write_file", { path: name, content: "x" });
+  const replies = [step("a"), hang, step("b"), hang, step("c"), hang, () => say("done")];
+  const { world, states, run } = await vaultWith({ a: "Work" }, () => replies.shift()());
+  for (const count of [2, 4, 6]) {
+    const worker = run();
+    await until("a request", () => world.turns.length === count);
+    await worker.crash();
+  }
+  await run().done;
+  expect(await states()).toEqual({ a: "passed" });
+});
+
 test("worker report exists but orchestrator ignores it: an empty home reads the same states", async () => {
   const { world, dir, states, run } = await vaultWith({
     a: "Work\n\n**Report:** reports/same.md",

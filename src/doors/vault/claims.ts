@@ -20,7 +20,10 @@ export interface Claim {
   readonly key: string;
   /** 0 once its owner has let go on purpose. */
   readonly renewed: number;
+  /** In a row, with no step between them. */
   readonly crashes: number;
+  /** How many steps its tree had taken, if the claim goes on with a task of the same journal. */
+  readonly steps?: number | undefined;
   readonly taskId?: string | undefined;
   readonly result?: "passed" | "failed";
   readonly confidence?: string | undefined;

@@ -5,7 +5,7 @@ import { hasCode, messageOf } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { hasPassed } from "../../core/task.ts";
 import { processIdentity } from "../../host/identity.ts";
-import type { TaskHandle } from "../../library/api.ts";
+import type { Depute, TaskHandle } from "../../library/api.ts";
 import type { Door } from "../server/door.ts";
 import { defaultReport, reportPlace, type VaultBrief } from "./briefs.ts";
 import { type Claim, claimNumbers, createClaim, LEASE_MS, updateClaim } from "./claims.ts";
@@ -27,11 +27,30 @@ const failure = (briefName: string, cause: string): Ending => ({
   unpublished: renderFailureReport({ briefName, cause }),
 });
 
+async function stepsOf(depute: Depute, taskId: string | undefined): Promise<number> {
+  if (!taskId) return 0;
+  let steps = 0;
+  try {
+    for await (const { type } of (await depute.task(taskId)).events({ follow: false, children: true })) {
+      if (type === "model.replied" || type === "tool.finished") steps++;
+    }
+  } catch (error) {
+    if (!hasCode(error, "unknown_task")) throw error;
+  }
+  return steps;
+}
+
+/** A crash may have come between the submission and the note of its id. One more turn finds that task by its key. */
+const isSpent = ({ crashes, steps, taskId }: Claim): boolean =>
+  crashes >= MOST_CRASHES + Number(steps !== undefined && !taskId);
+
 /** `undefined` if another worker was first. The old key is kept where it finds the old task, which then goes on. */
 export async function claimBrief({ dir, depute }: Desk, { brief, claim: last, state }: Entry) {
   const journal = `${hostname()}:${depute.settings.home}`;
   const open = last && !last.result && last.digest === brief.digest ? last : undefined;
   const resumed = open?.journal === journal ? open : undefined;
+  const steps = resumed && (await stepsOf(depute, resumed.taskId));
+  const earlierCrashes = (steps ?? 0) > (resumed?.steps ?? 0) ? 0 : (open?.crashes ?? 0);
   const claim: Claim = {
     number: (last?.number ?? 0) + 1,
     digest: brief.digest,
@@ -40,7 +59,8 @@ export async function claimBrief({ dir, depute }: Desk, { brief, claim: last, st
     key: resumed?.key ?? `vault:${newId()}`,
     taskId: resumed?.taskId,
     renewed: Date.now(),
-    crashes: open ? open.crashes + Number(state === "orphaned") : 0,
+    crashes: earlierCrashes + Number(open !== undefined && state === "orphaned"),
+    steps,
   };
   return (await createClaim(dir, brief.name, claim)) ? claim : undefined;
 }
@@ -88,8 +108,10 @@ export async function workBrief(desk: Desk, brief: VaultBrief, first: Claim, fau
   };
 
   async function run(): Promise<Ending> {
-    if (claim.crashes >= MOST_CRASHES) {
-      if (claim.taskId) await (await depute.task(claim.taskId)).stop();
+    if (isSpent(claim)) {
+      handle = claim.taskId ? await depute.task(claim.taskId) : undefined;
+      // Another runner may have finished the task meanwhile.
+      if (handle && (await handle.stop()).status === "completed") return endingOf(name, handle, closing);
       return failure(name, `It was orphaned ${claim.crashes} times: its worker died each time. Edit it to try again.`);
     }
     if (fault) return failure(name, fault);
