@@ -164,7 +164,6 @@ test("any text has a plan, and no command in it is invented", () => {
 });
 
 test("a list of files that must exist is checked whole, or left to the judge", () => {
-  const plan = (text) => planCheck({ text, section: "acceptance" });
   expect(plan("The following files must exist: a.ts, `lib/b.ts` and `Makefile`")).toMatchObject({
     checks: [{ path: "a.ts" }, { path: "lib/b.ts" }, { path: "Makefile" }],
     rest: [],
