@@ -15,7 +15,7 @@ export class Changes {
   #version?: number;
   #lastEvent = 0;
   #behind = false;
-  #toldAt = performance.now();
+  #toldAt = Date.now();
 
   constructor(db: Database) {
     this.#db = db;
@@ -52,7 +52,7 @@ export class Changes {
     clearInterval(this.#timer);
     this.#timer = setInterval(() => {
       this.#poll();
-      const wanted = this.#toldAt + QUIET.afterMs < performance.now() ? QUIET.pollMs : POLL_MS;
+      const wanted = this.#toldAt + QUIET.afterMs < Date.now() ? QUIET.pollMs : POLL_MS;
       if (wanted !== ms && this.#listeners.size > 0) this.#pollEvery(wanted);
     }, ms).unref();
   }
@@ -83,7 +83,7 @@ export class Changes {
   }
 
   #tell(changes: readonly Change[]): void {
-    if (changes.length > 0) this.#toldAt = performance.now();
+    if (changes.length > 0) this.#toldAt = Date.now();
     for (const change of changes) for (const listener of this.#listeners) listener(change);
   }
 }
