@@ -132,6 +132,15 @@ export class ChatReply {
   }
 
   #onChunk(chunk: Chunk): void {
+    try {
+      this.#readChunk(chunk);
+    } catch (error) {
+      if (!(error instanceof TypeError)) throw error;
+      if (!this.finished) throw new Failure("transient", "the reply held a field of the wrong type");
+    }
+  }
+
+  #readChunk(chunk: Chunk): void {
     const choice = chunk.choices?.[0];
     const error = chunk.error || choice?.error || (chunk.object === "error" && chunk);
     if (error) throw streamFailure(error);
