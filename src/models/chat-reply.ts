@@ -152,7 +152,7 @@ export class ChatReply {
       const { message } = choice;
       this.#onDelta({ ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) });
     }
-    if (choice?.finish_reason) this.#finishReason = choice.finish_reason;
+    if (choice?.finish_reason) this.#finishReason = String(choice.finish_reason);
   }
 
   #onDelta(delta: Delta): void {
