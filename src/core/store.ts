@@ -102,6 +102,8 @@ export interface TaskQuery {
   readonly status?: TaskStatus;
   readonly confidence?: Confidence;
   readonly door?: string;
+  /** The path of its worktree. */
+  readonly worktree?: string;
   /** Part of the title, or the start of the id. */
   readonly text?: string;
 }
@@ -190,7 +192,7 @@ export interface Store {
   load(): Promise<{ readonly runnerId: string; readonly running: number }[]>;
   /** How many tasks are waiting for a slot. */
   backlog(): Promise<number>;
-  /** Of every task. */
+  /** Of every task, summed by model. */
   costs(): Promise<ModelCost[]>;
   /** The topmost orphan of each tree that has any. */
   orphans(): Promise<TaskRow[]>;

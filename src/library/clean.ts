@@ -1,10 +1,13 @@
+import { basename } from "node:path";
 import { messageOf } from "../core/errors.ts";
+import { fold } from "../core/fold.ts";
 import type { TaskRow } from "../core/store.ts";
 import { isAlive } from "../host/identity.ts";
 import { isWithin } from "../host/policy.ts";
 import { discardTrial } from "../host/trees/merge.ts";
 import { allRecords, type TreeRecord } from "../host/trees/record.ts";
 import { reasonToKeep, removeTree } from "../host/trees/remove.ts";
+import { grantsHere } from "./remote-grants.ts";
 import type { Runtime } from "./runtime.ts";
 
 interface Tree {
@@ -22,17 +25,36 @@ export interface CleanResult {
   })[];
 }
 
-const everyTask = ({ store }: Runtime) => store.list({ children: true, limit: Number.MAX_SAFE_INTEGER });
+export async function unfinishedTasks({ store }: Runtime): Promise<TaskRow[]> {
+  const every = { children: true, limit: Number.MAX_SAFE_INTEGER };
+  // In this order, a task that starts meanwhile is not missed.
+  const pending = await store.list({ ...every, status: "pending" });
+  return [...pending, ...(await store.list({ ...every, status: "running" }))];
+}
 
-export const unfinishedTasks = async (runtime: Runtime): Promise<TaskRow[]> =>
-  (await everyTask(runtime)).filter(({ phase }) => phase !== "settled");
+/** A remote task's row has no folder of this machine's: its tree is named after its session. */
+const worksIn = ({ path }: Tree, { cwd, sessionId }: TaskRow) => isWithin(path, cwd) || sessionId === basename(path);
+
+/** Why the tree's own contents keep it, if they do. A remote task's work is safe once its branch is pushed. */
+async function reasonOf(runtime: Runtime, tree: TreeRecord) {
+  const { store } = runtime;
+  const [local] = await store.list({ children: true, worktree: tree.path, limit: 1 });
+  const tasks = local ? [local] : await store.session(basename(tree.path));
+  const latest = tasks.at(-1);
+  if (!latest) throw new Error("The journal has no task for it.");
+  const { sessionId } = latest;
+  const spec = await store.spec(latest.id);
+  if (!spec.remote) return reasonToKeep(tree, runtime.workspaceFor(sessionId, spec.grants));
+  const { checkpoint } = fold((await Promise.all(tasks.map(({ id }) => store.events(id, 0)))).flat());
+  const workspace = runtime.workspaceFor(sessionId, grantsHere(runtime, sessionId, spec, spec.remote));
+  return reasonToKeep(tree, workspace, checkpoint?.published ?? tree.base);
+}
 
 /** Removes the worktrees whose work is all in their checkouts, and what interrupted merges left. */
 export async function clean(runtime: Runtime): Promise<CleanResult> {
   const records = allRecords(runtime.settings.home).filter(({ stage }) => stage !== "removed");
   for (const trial of records) if (trial.owner && isAlive(trial.owner) === false) await discardTrial(trial);
   const trees = records.filter(({ owner }) => !owner);
-  const rows = trees.length > 0 ? await everyTask(runtime) : [];
   const removed: CleanResult["removed"][number][] = [];
   const kept: CleanResult["kept"][number][] = [];
 
@@ -41,12 +63,8 @@ export async function clean(runtime: Runtime): Promise<CleanResult> {
     let isNeeded = false;
     for (const child of trees) if (child.checkout === path && !(await cleanOne(child))) isNeeded = true;
     try {
-      const tasks = rows.filter(({ cwd }) => isWithin(path, cwd));
-      const [latest] = tasks;
-      if (!latest) throw new Error("The journal has no task for it.");
-      const workspace = runtime.workspaceFor(latest.sessionId, (await runtime.store.spec(latest.id)).grants);
-      const isLive = async () => (await unfinishedTasks(runtime)).some(({ cwd }) => isWithin(path, cwd));
-      const own = tasks.some(({ phase }) => phase !== "settled") ? "live" : await reasonToKeep(tree, workspace);
+      const isLive = async () => (await unfinishedTasks(runtime)).some((row) => worksIn(tree, row));
+      const own = (await isLive()) ? "live" : await reasonOf(runtime, tree);
       // Asked again at the last moment, since a task can be resumed while the trees are looked through.
       const reason = own ?? (isNeeded ? "parent" : (await isLive()) ? "live" : undefined);
       if (reason) {

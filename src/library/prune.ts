@@ -104,6 +104,7 @@ function worktreeTest(trees: ReadonlyMap<string, TreeRecord>, isShared: boolean)
   return (task: PastTask): boolean => {
     const path = treePathOf(task);
     const mayBeElsewhere = isShared && path !== undefined && !trees.has(path) && task.startedAt !== null;
-    return mayBeElsewhere || standing.some((tree) => tree.path === path || isWithin(tree.path, task.cwd));
+    const isOwn = (tree: TreeRecord) => tree.path === path || tree.path.endsWith(`/${task.sessionId}`);
+    return mayBeElsewhere || standing.some((tree) => isOwn(tree) || isWithin(tree.path, task.cwd));
   };
 }

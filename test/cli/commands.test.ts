@@ -27,6 +27,21 @@ test("the answer goes to stdout, progress to stderr, and the other commands find
   expect(cost.stdout).toMatch(/Total +3 +300 +30 +unknown/);
 });
 
+test("list pages with --before, and an export holds each session once", async () => {
+  const world = await createWorld({ agents: { "": [say("one"), say("two")] } });
+  const first = (await world.cli(["run", "Go", "--json"])).json;
+  await world.cli(["respond", first.task_id, "More"]);
+  await world.cli(["run", "Other"]);
+  const newest = await world.cli(["list", "--json", "-n", "2"]);
+  expect(newest.stderr).toContain("newest 2");
+  const [older, exported] = await Promise.all([
+    world.cli(["list", "--json", "--before", newest.json[1].task_id.slice(0, 8)]),
+    world.cli(["sessions", "export", "-", "--json"]),
+  ]);
+  expect(older.json.map(({ task_id }) => task_id)).toEqual([first.task_id]);
+  expect(exported.json.map(({ task_ids }) => task_ids.length)).toEqual([1, 2]);
+});
+
 test("a brief comes from a file or stdin, and its grade decides the exit code", async () => {
   const brief = "# Goal\nTidy up\n\n## Acceptance\n- `missing.txt` exists\n";
   const world = await createWorld({ files: { "brief.md": brief }, agents: { "": [say("CONFIDENCE: PERFECT")] } });

@@ -136,3 +136,19 @@ describe("a remote's address", () => {
     expect(() => remoteUrl(url, "/")).toThrow(/^The remote (?!.*hunter2)/);
   });
 });
+
+test("clean removes a remote task's tree once its work is pushed, and a follow-up builds it again", async () => {
+  const world = await cluster({ "": [shell("echo two >>a.txt"), say("done"), shell("echo 3 >>a.txt"), say("done")] });
+  const client = await world.machine("a");
+  const task = await client.submit({ goal: "Edit", remote: world.remote, branch: "work" });
+  const path = join(world.root, "a/worktrees", (await task.result()).session_id);
+  world.sh(`echo mine >${path}/mine.txt`);
+  expect(await client.clean()).toMatchObject({ removed: [], kept: [{ reason: "dirty" }] });
+  world.sh(`cd ${path} && git add -A && git commit -qm mine`);
+  expect(await client.clean()).toMatchObject({ removed: [], kept: [{ reason: "unmerged" }] });
+  world.sh(`git -C ${path} reset -q --hard HEAD~`);
+  expect(await client.clean()).toMatchObject({ removed: [{ saved_to: null }], kept: [] });
+  expect(world.exists(path)).toBe(false);
+  expect(await (await task.respond("More")).result()).toMatchObject({ error: null });
+  expect(world.onRemote("show work:a.txt")).toBe("one\ntwo\n3\n");
+});

@@ -119,6 +119,24 @@ export function storeSuite(open) {
     expect([await ids({ text: "%" }), await store.backlog()]).toEqual([[], 1]);
   });
 
+  test("a task is found by its worktree, and costs are summed by model", async () => {
+    const { store, id, lease } = await leased();
+    const task = newTask();
+    await store.submit({ ...task, spec: { ...task.spec, worktree: { path: "/t/é", branch: "b" } } }, runner("a"));
+    const ids = async (filter) => (await store.list({ children: true, limit: 9, ...filter })).map((task) => task.id);
+    expect([await ids({ worktree: "/t/é" }), await ids({ worktree: "/t" })]).toEqual([[task.id], []]);
+    expect(await ids({ status: "running" })).toEqual([id]);
+
+    const cost = (model, n, estimatedUsd) => {
+      const counts = { requests: n, promptTokens: 3e9 * n, completionTokens: 2 * n, unmeteredRequests: n };
+      return { model, provider: "p", ...counts, estimatedUsd };
+    };
+    const [other] = await store.claim("a", 1);
+    await store.append(lease, [note("a")], { costs: [cost("m", 1, 0.5), cost("n", 1, 1)], loops: 0 });
+    await store.append(other.lease, [note("b")], { costs: [cost("m", 2, 0.25), cost("n", 1, null)], loops: 0 });
+    expect(await store.costs()).toEqual([cost("m", 3, 0.75), cost("n", 2, null)]);
+  });
+
   describe("leases", () => {
     test("a replaced runner can make no transition", async () => {
       const { store, id, lease } = await leased();

@@ -21,16 +21,18 @@ export const command = defineCommand({
   arguments: [],
   options: {
     all: { short: "a", help: "Add children" },
-    limit: { short: "n", value: "N", help: "The most tasks to show (default: 50; with --json, all)" },
+    limit: { short: "n", value: "N", help: "The most tasks to show (default: 50; with --json, 200)" },
+    before: { value: "ID", help: "Only tasks older than this one, for the next page" },
   },
   examples: ["depute list --all"],
-  async run(_, { all, json, limit = json ? Number.MAX_SAFE_INTEGER - 1 : 50 }, { open, show, hint }) {
-    const found = await (await open()).list({ all, limit: limit + 1 });
+  async run(_, { all, json, before, limit = json ? 200 : 50 }, { open, show, hint }) {
+    const depute = await open();
+    const found = await depute.list({ all, before: before && (await depute.task(before)).id, limit: limit + 1 });
     const tasks = found.slice(0, limit);
     await show(tasks, () => (tasks.length > 0 ? columns([HEADINGS, ...tasks.map(rowOf)]) : ""));
-    if (found.length > limit) note(`These are the newest ${limit}. --limit shows more.`);
+    if (found.length > limit) note(`These are the newest ${limit}. --limit or --before shows more.`);
     if (json) return;
-    if (found.length === 0) note(`No tasks yet. Start one: ${hint('run "GOAL"')}`);
+    if (found.length === 0 && !before) note(`No tasks yet. Start one: ${hint('run "GOAL"')}`);
     if (tasks.some((task) => task.orphaned)) note(`To go on with the orphans: ${hint("resume")}`);
   },
 });

@@ -16,9 +16,9 @@ const rowOf = (session: SessionSummary) => [
 
 export const command = defineCommand({
   arguments: [],
-  options: { limit: { short: "n", value: "N", help: "The most sessions to show (default: 50; with --json, all)" } },
+  options: { limit: { short: "n", value: "N", help: "The most sessions to show (default: 50; with --json, 200)" } },
   examples: ["depute sessions list --limit 10"],
-  async run(_, { json, limit = json ? Number.MAX_SAFE_INTEGER - 1 : 50 }, { open, show, hint }) {
+  async run(_, { json, limit = json ? 200 : 50 }, { open, show, hint }) {
     const found = await (await open()).sessions({ limit: limit + 1 });
     const sessions = found.slice(0, limit);
     await show(sessions, () => (sessions.length > 0 ? columns([HEADINGS, ...sessions.map(rowOf)]) : ""));

@@ -9,8 +9,8 @@ import { commitAt, inRepository, inTree, isAncestor, tipOf } from "./git.ts";
 import { BRANCH_PREFIX, gitDirOf, isIntact, refOf, type TreeRecord, writeRecord } from "./record.ts";
 import { contentAt, contentOf, keepDetachedCommits, unsavedRepositories } from "./save.ts";
 
-/** Why a tree in which no task is at work must stay, if it must. */
-export async function reasonToKeep(tree: TreeRecord, workspace: Workspace) {
+/** Why a tree in which no task is at work must stay, if it must. Its commits are safe once `goal` has them. */
+export async function reasonToKeep(tree: TreeRecord, workspace: Workspace, goal = "HEAD") {
   if (tree.stage === "ready" && existsSync(join(gitDirOf(tree), "locked"))) return "locked";
   const commits = [await tipOf(tree)];
   if (isIntact(tree)) {
@@ -22,7 +22,7 @@ export async function reasonToKeep(tree: TreeRecord, workspace: Workspace) {
 
   const target = existsSync(tree.checkout) ? { cwd: tree.checkout } : inRepository(tree);
   for (const commit of new Set(commits)) {
-    if (commit !== tree.base && !(await isAncestor(commit, "HEAD", target))) return "unmerged";
+    if (commit !== tree.base && !(await isAncestor(commit, goal, target))) return "unmerged";
   }
   return undefined;
 }

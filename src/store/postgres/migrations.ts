@@ -42,6 +42,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX tasks_by_creation ON depute.tasks (created_at);
   CREATE INDEX tasks_unverified ON depute.tasks (parent_id, n) WHERE confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED');
   CREATE INDEX tasks_by_parent ON depute.tasks (parent_id);
+  CREATE INDEX tasks_by_worktree ON depute.tasks ((worktree::json ->> 'path')) WHERE worktree IS NOT NULL;
   CREATE INDEX tasks_by_end ON depute.tasks (ended_at);
   CREATE INDEX tasks_held ON depute.tasks (runner_id) WHERE runner_id IS NOT NULL;
   CREATE INDEX tasks_queued ON depute.tasks (root_id, n) WHERE phase = 'queued';

@@ -28,6 +28,8 @@ export const EXPIRED =
 
 const IN_TREE = `(id = ANY($1) OR ${DESCENDANTS})`;
 
+const UNSETTLED = "ended_at IS NULL";
+
 const STATUS = "coalesce(status, CASE WHEN started_at IS NULL THEN 'pending' ELSE 'running' END)";
 
 /** An event's body starts with its type, so its kind is told without parsing it. Worded as in `events_marked`. */
@@ -42,6 +44,7 @@ const MARKS = `SELECT tasks.id AS "taskId", at, CASE substr(body, 10, 12)
 const FILTERS = {
   before: "n < (SELECT n FROM depute.tasks WHERE id = ?)",
   status: `${STATUS} = ?`,
+  worktree: "worktree IS NOT NULL AND worktree::json ->> 'path' = ?",
   confidence: "confidence = ?",
   door: "door = ?",
   text: "(strpos(lower(title), lower(?)) > 0 OR starts_with(id, ?))",
@@ -107,6 +110,8 @@ export class PostgresReader {
       return value === undefined ? [] : [{ sql, value }];
     });
     const conditions = given.map(({ sql }, index) => sql.replaceAll("?", () => `$${index + 2}`));
+    // Few tasks are unfinished, and an index has them.
+    if (filters.status === "pending" || filters.status === "running") conditions.push(UNSETTLED);
     const where = [children ? "TRUE" : "parent_id IS NULL", ...conditions].join(" AND ");
     const values = given.map(({ value }) => value);
     return rowsWhere(this.db, `${where} ORDER BY n DESC LIMIT $1`, Math.min(limit, 2 ** 31 - 1), ...values);
@@ -171,9 +176,15 @@ export class PostgresReader {
     return countQueued(this.db);
   }
 
-  async costs(): Promise<ModelCost[]> {
-    const rows = await this.db.all<{ tally: string }>("SELECT tally FROM depute.tasks");
-    return rows.flatMap(({ tally }) => JSON.parse(tally).costs);
+  costs(): Promise<ModelCost[]> {
+    const sql = `SELECT model, provider, sum(requests) AS requests, sum("promptTokens") AS "promptTokens",
+        sum("completionTokens") AS "completionTokens",
+        CASE WHEN count("estimatedUsd") = count(*) THEN sum("estimatedUsd") END AS "estimatedUsd",
+        sum("unmeteredRequests") AS "unmeteredRequests"
+      FROM depute.tasks, json_to_recordset(tally::json -> 'costs') AS cost (model text, provider text, requests float8,
+        "promptTokens" float8, "completionTokens" float8, "estimatedUsd" float8, "unmeteredRequests" float8)
+      GROUP BY model, provider ORDER BY min(n), model`;
+    return this.db.all<ModelCost>(sql);
   }
 
   /** The queue holds whatever no runner does. What `resume` wants are the trees that were begun, and that nobody is running. */

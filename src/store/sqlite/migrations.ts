@@ -34,6 +34,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX tasks_by_creation ON tasks (created_at);
   CREATE INDEX tasks_unverified ON tasks (parent_id, n) WHERE confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED');
   CREATE INDEX tasks_by_parent ON tasks (parent_id);
+  CREATE INDEX tasks_by_worktree ON tasks (worktree ->> 'path') WHERE worktree IS NOT NULL;
   CREATE INDEX tasks_unsettled ON tasks (runner_id, root_id) WHERE ended_at IS NULL;
   CREATE INDEX tasks_queued ON tasks (runner_id, stopping IS NULL, rank) WHERE phase = 'queued';
 

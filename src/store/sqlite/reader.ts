@@ -15,6 +15,8 @@ export const DESCENDANTS = `WITH RECURSIVE below (n, id) AS (
 
 const IN_TREE = `tasks.n IN (SELECT n FROM tasks WHERE id = ?1 UNION ALL SELECT n FROM (${DESCENDANTS}))`;
 
+const UNSETTLED = "n IN (SELECT n FROM tasks INDEXED BY tasks_unsettled WHERE ended_at IS NULL)";
+
 const STATUS = "coalesce(status, iif(started_at IS NULL, 'pending', 'running'))";
 
 /** An event's body starts with its type, so its kind is told without parsing it. Worded as in `events_marked`. */
@@ -29,6 +31,7 @@ const MARKS = `SELECT tasks.id AS taskId, at, CASE substr(body, 10, 12)
 const FILTERS = {
   before: "n < (SELECT n FROM tasks WHERE id = ?)",
   status: `${STATUS} = ?`,
+  worktree: "worktree IS NOT NULL AND worktree ->> 'path' = ?",
   confidence: "confidence = ?",
   door: "door = ?",
   text: "(instr(lower(title), lower(?)) OR instr(id, ?) = 1)",
@@ -74,6 +77,8 @@ export class SqliteReader {
       return value === undefined ? [] : [{ sql, value }];
     });
     const conditions = given.map(({ sql }, index) => sql.replaceAll("?", `?${index + 2}`));
+    // Few tasks are unfinished, and an index has them.
+    if (filters.status === "pending" || filters.status === "running") conditions.push(UNSETTLED);
     const where = [children ? "TRUE" : "parent_id IS NULL", ...conditions].join(" AND ");
     const values = given.map(({ value }) => value);
     return this.db.read(() =>
@@ -149,11 +154,13 @@ export class SqliteReader {
     return this.db.get<{ n: number }>("SELECT count(*) AS n FROM tasks WHERE phase = 'queued'")?.n ?? 0;
   }
 
-  async costs(): Promise<ModelCost[]> {
-    const rows = await this.db.read(() =>
-      this.db.all<{ costs: string }>("SELECT tally -> 'costs' AS costs FROM tasks"),
-    );
-    return rows.flatMap(({ costs }) => JSON.parse(costs));
+  costs(): Promise<ModelCost[]> {
+    const sql = `SELECT value ->> 'model' AS model, value ->> 'provider' AS provider, sum(value ->> 'requests') AS requests,
+        sum(value ->> 'promptTokens') AS promptTokens, sum(value ->> 'completionTokens') AS completionTokens,
+        iif(count(value ->> 'estimatedUsd') = count(*), sum(value ->> 'estimatedUsd'), NULL) AS estimatedUsd,
+        sum(value ->> 'unmeteredRequests') AS unmeteredRequests
+      FROM tasks, json_each(tally, '$.costs') GROUP BY 1, 2 ORDER BY min(n), min(json_each.key)`;
+    return this.db.read(() => this.db.all<ModelCost>(sql).map((row) => ({ ...row })));
   }
 
   orphans(): Promise<TaskRow[]> {
