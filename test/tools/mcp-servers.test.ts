@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { expect, onTestFinished, test } from "vitest";
 import { toolName, twinsAmong } from "../../src/tools/mcp/names.ts";
+import { ProgramTransport } from "../../src/tools/mcp/stdio.ts";
 import { toolsServer } from "../support/mcp-tools-server.mjs";
 import { call, createWorld, say, until } from "../support/world.ts";
 
@@ -120,4 +121,13 @@ test("names are safe, short and distinct", () => {
   expect(names[0]).toBe("mcp_a_c");
   expect(new Set(names).size).toBe(names.length);
   for (const name of names) expect(name).toMatch(/^\w{1,64}$/);
+});
+
+test("a server that ends with its input gets to finish before any signal", async () => {
+  const { dir, read } = await worldOf({});
+  const args = ["-c", "cat; sleep 0.05; echo saved > state"];
+  const wire = new ProgramTransport({ command: "sh", args, cwd: dir, env: { PATH: process.env.PATH } });
+  await wire.start();
+  await wire.close();
+  expect(read("state")).toBe("saved\n");
 });

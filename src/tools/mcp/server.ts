@@ -7,6 +7,7 @@ import {
   StreamableHTTPClientTransport,
   type Tool,
 } from "@modelcontextprotocol/client";
+import manifest from "../../../package.json" with { type: "json" };
 import { DeputeError, messageOf } from "../../core/errors.ts";
 import type { Mask } from "../../core/secrets.ts";
 import { plain } from "../../core/text.ts";
@@ -91,7 +92,7 @@ export class McpServer {
       "url" in address
         ? new StreamableHTTPClientTransport(address.url, { requestInit: { headers: address.headers } })
         : new ProgramTransport(address);
-    const client = new Client({ name: "depute", version: "1" }, { listMaxPages: 1000 });
+    const client = new Client({ name: "depute", version: manifest.version }, { listMaxPages: 1000 });
     client.onclose = () => {
       if (this.#session === session) this.#session = undefined;
     };

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 
 export interface Program {
@@ -16,6 +17,8 @@ const TETHERED = `
 (trap '' TERM; read -r _ <&3; kill -TERM 0; sleep 1; kill -KILL 0) </dev/null >/dev/null 2>&1 &
 exec "$@" 3<&-`;
 const STDERR_CHARS = 16_000;
+/** MCP's way to stop a server is to end its input, and to send a signal only if it stays. */
+const GRACE_MS = 500;
 
 /** The SDK's own transport passes on variables of this process, and leaves a server running when we are killed. */
 export class ProgramTransport implements Transport {
@@ -85,6 +88,7 @@ export class ProgramTransport implements Transport {
     if (!this.#child) this.ending = "It was closed.";
     this.#child?.ref();
     this.#child?.stdin?.end();
+    if (this.#exited) await Promise.race([this.#exited, sleep(GRACE_MS, undefined, { ref: false })]);
     this.#child?.stdio[3]?.destroy();
     await this.#exited;
   }
