@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { DeputeError } from "../core/errors.ts";
+import { expandTilde } from "../core/tilde.ts";
 import { type Env, readEnvFile } from "./env-file.ts";
 import { combineLayers, type Layer } from "./layers.ts";
 import type { Config, ConfigInput } from "./schema.ts";
@@ -56,8 +57,8 @@ async function readLayers(home: string, env: Env, config: ConfigInput | undefine
 /** Reads a home, and writes nothing. It needs no model: `resolveModel` asks for one. */
 export async function loadSettings(options: SettingsOptions): Promise<Settings> {
   const userHome = options.env.HOME || (await import("node:os")).homedir();
-  const expandTilde = (path: string) => path.replace(/^~(?=\/|$)/, () => userHome);
-  const rootHome = resolve(expandTilde(options.home || options.env.DEPUTE_HOME || "~/.depute"));
+  const expand = (path: string) => expandTilde(path, userHome);
+  const rootHome = resolve(expand(options.home || options.env.DEPUTE_HOME || "~/.depute"));
   const profile = options.profile ?? "default";
   const home = profileHome(rootHome, profile);
   if (home !== rootHome && !existsSync(home)) {
@@ -77,10 +78,10 @@ export async function loadSettings(options: SettingsOptions): Promise<Settings> 
   const layers = await readLayers(home, env, options.config);
   const config = combineLayers(layers, env);
   for (const section of [config.terminal, ...Object.values(config.workers)]) {
-    if ("writable" in section) section.writable = section.writable.map(expandTilde);
+    if ("writable" in section) section.writable = section.writable.map(expand);
   }
-  config.vault.repos = config.vault.repos.map(expandTilde);
-  config.vault.path &&= expandTilde(config.vault.path);
+  config.vault.repos = config.vault.repos.map(expand);
+  config.vault.path &&= expand(config.vault.path);
 
   const named = [config.model, ...Object.values(config.models), ...Object.values(config.workers)].flatMap((entry) => {
     const name = "token_env" in entry ? entry.token_env : "api_key_env" in entry ? entry.api_key_env : undefined;

@@ -26,6 +26,8 @@ export class DeputeError extends Error {
   }
 }
 
+export const invalidInput = (message: string) => new DeputeError("invalid_input", message);
+
 /** Matches our own codes and Node's (`ENOENT`). */
 export const hasCode = (error: unknown, ...codes: (ErrorCode | `E${string}`)[]): boolean =>
   error instanceof Error && "code" in error && codes.some((code) => code === error.code);

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { DeputeError } from "../core/errors.ts";
 import { remembered } from "../core/remembered.ts";
+import { expandTilde } from "../core/tilde.ts";
 import type { Grants, Policy, Workspace } from "../core/workspace.ts";
 import { allowListed, cacheVariables, type Env, pick, UNATTENDED } from "./environment.ts";
 import { resolveLinks } from "./paths.ts";
@@ -38,8 +39,7 @@ export interface GrantRequest {
 
 /** A relative path starts at `base`, and `~` is the user's home. */
 export function realPathOf(env: Env, base: string, path: string): string {
-  const expanded = path.replace(/^~(?=\/|$)/, () => userHome(env));
-  return resolveLinks(resolve(base, expanded));
+  return resolveLinks(resolve(base, expandTilde(path, userHome(env))));
 }
 
 export function grantsFor(request: GrantRequest): { grants: Grants; notice?: string } {

@@ -1,5 +1,5 @@
 import { childResults } from "../core/child-results.ts";
-import { DeputeError } from "../core/errors.ts";
+import { invalidInput } from "../core/errors.ts";
 import { delegationId } from "../core/mail.ts";
 import * as z from "../core/schema.ts";
 import type { TaskState } from "../core/state.ts";
@@ -100,17 +100,16 @@ const inBatch = (own: ChildRequest, shared: Omit<ChildRequest, "goal">): ChildRe
 });
 
 function checkRoom({ delegations, childCount, spec }: Readonly<TaskState>, wanted: number, limit: number): void {
-  const refuse = (text: string) => new DeputeError("invalid_input", text);
-  if (wanted === 0) throw refuse("Give a `goal`, or `tasks` with a goal each.");
+  if (wanted === 0) throw invalidInput("Give a `goal`, or `tasks` with a goal each.");
   if (spec.maxChildren && childCount + wanted > spec.maxChildren) {
     const rule = `A one-shot run may start ${spec.maxChildren} children in all (delegation.oneshot_max_children)`;
-    throw refuse(`${rule}, and has started ${childCount}. None was started now. Do the rest yourself.`);
+    throw invalidInput(`${rule}, and has started ${childCount}. None was started now. Do the rest yourself.`);
   }
   const running = [...delegations.values()].reduce((count, { unsettled }) => count + unsettled.size, 0);
   if (running + wanted <= limit) return;
   const already = running > 0 ? `, with ${running} already running,` : "";
   const rule = `${wanted} tasks${already} exceed delegation.max_concurrent_children (${limit})`;
-  throw refuse(`${rule}. None was started. Send fewer at a time.`);
+  throw invalidInput(`${rule}. None was started. Send fewer at a time.`);
 }
 
 async function handleOn(task: TaskContext, children: readonly string[]) {

@@ -1,12 +1,10 @@
 import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
-import { DeputeError, hasCode } from "../core/errors.ts";
+import { hasCode, invalidInput } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { accessTo, denial, isWithin } from "../host/policy.ts";
 
 const MOST_LINKS = 40;
-
-export const refusal = (message: string) => new DeputeError("invalid_input", message);
 
 /** A path as results show it. */
 export const shown = ({ cwd }: Workspace, path: string): string =>
@@ -14,7 +12,7 @@ export const shown = ({ cwd }: Workspace, path: string): string =>
 
 /** Not normalised, since `link/..` is the parent of the link's target. */
 export function absolute({ cwd, env }: Workspace, path: string): string {
-  if (path === "" || path.includes("\0")) throw refusal("The path is empty or holds a NUL. Give a file's path.");
+  if (path === "" || path.includes("\0")) throw invalidInput("The path is empty or holds a NUL. Give a file's path.");
   if (env.HOME && (path === "~" || path.startsWith("~/"))) return env.HOME + path.slice(1);
   return isAbsolute(path) ? path : `${cwd}/${path}`;
 }
@@ -43,12 +41,13 @@ export const isHidden = ({ policy }: Workspace, real: string): boolean =>
 
 export function readablePath(workspace: Workspace, path: string): string {
   const real = realPath(absolute(workspace, path));
-  if (isHidden(workspace, real)) throw refusal(`The sandbox hides ${path}, which may hold secrets. Do without it.`);
+  if (isHidden(workspace, real))
+    throw invalidInput(`The sandbox hides ${path}, which may hold secrets. Do without it.`);
   return real;
 }
 
 export function assertWritable(workspace: Workspace, real: string): void {
-  if (accessTo(workspace.policy, real) !== "write") throw refusal(denial(workspace.policy, real));
+  if (accessTo(workspace.policy, real) !== "write") throw invalidInput(denial(workspace.policy, real));
 }
 
 export function statIfPresent(real: string): Stats | undefined {
@@ -56,13 +55,13 @@ export function statIfPresent(real: string): Stats | undefined {
     return lstatSync(real, { throwIfNoEntry: false });
   } catch (error) {
     if (!hasCode(error, "ENOTDIR")) throw error;
-    throw refusal(`A part of ${real} is a file, not a folder. Check the path.`);
+    throw invalidInput(`A part of ${real} is a file, not a folder. Check the path.`);
   }
 }
 
 export function assertRegular(stats: Stats, path: string): void {
-  if (stats.isDirectory()) throw refusal(`${path} is a folder. List it with search_files, target "files".`);
-  if (!stats.isFile()) throw refusal(`${path} is not a regular file, so the file tools cannot use it.`);
+  if (stats.isDirectory()) throw invalidInput(`${path} is a folder. List it with search_files, target "files".`);
+  if (!stats.isFile()) throw invalidInput(`${path} is not a regular file, so the file tools cannot use it.`);
 }
 
 /** Opens a regular file by its real path, without waiting on a FIFO. The caller closes it. */
@@ -72,14 +71,14 @@ export function openRegular(real: string, flags = constants.O_RDONLY): { fd: num
     fd = openSync(real, flags | constants.O_NONBLOCK | constants.O_NOFOLLOW | constants.O_NOCTTY);
   } catch (error) {
     if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
-    throw refusal(`There is no file ${real}. Look for it with search_files, target "files".`);
+    throw invalidInput(`There is no file ${real}. Look for it with search_files, target "files".`);
   }
   try {
     const stats = fstatSync(fd);
     assertRegular(stats, real);
     // A running command could have swapped a folder for a link after the policy was asked.
     const opened = process.platform === "linux" ? readlinkSync(`/proc/self/fd/${fd}`) : real;
-    if (opened !== real && opened !== `${real} (deleted)`) throw refusal(`${real} has just moved. Try again.`);
+    if (opened !== real && opened !== `${real} (deleted)`) throw invalidInput(`${real} has just moved. Try again.`);
     return { fd, stats };
   } catch (error) {
     closeSync(fd);

@@ -1,10 +1,10 @@
 import * as fs from "node:fs";
 import { mkdir, open, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode } from "../core/errors.ts";
+import { hasCode, invalidInput } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
 import { syncFolder } from "../host/files.ts";
-import { openRegular, realPath, refusal, statIfPresent } from "./file-access.ts";
+import { openRegular, realPath, statIfPresent } from "./file-access.ts";
 import { bytesOf, type Edit } from "./file-edits.ts";
 import { changedMeanwhile, lastWrite, noteWrite, stampOf, versionOf, whileLocked } from "./file-versions.ts";
 
@@ -85,7 +85,7 @@ async function stage({ path, stats, text, like = stats }: Edit, staged: string):
   await rm(staged, { force: true });
   const file = await open(staged, "wx", like ? 0o600 : 0o666);
   try {
-    if (realPath(staged) !== staged) throw refusal(`The folder of ${path} has just moved. Try again.`);
+    if (realPath(staged) !== staged) throw invalidInput(`The folder of ${path} has just moved. Try again.`);
     await file.writeFile(text);
     if (like) {
       await file.chown(like.uid, like.gid).catch((error: unknown) => {
@@ -115,7 +115,7 @@ function isPending({ workspace, callKey }: ToolContext, { path, staged, before, 
   const isStaged = staged !== null && stampOf(statIfPresent(staged)) === after;
   const wasBegun = lastWrite(workspace, path)?.callKey === callKey;
   if (staged === null ? wasBegun && now !== before : !isStaged && now !== before) return false;
-  if (staged !== null && !isStaged) throw refusal(`A command removed the new content of ${path}. Try again.`);
+  if (staged !== null && !isStaged) throw invalidInput(`A command removed the new content of ${path}. Try again.`);
   const untouched = now === before || (inPlace && wasBegun);
   if (!untouched || realPath(dirname(path)) !== dirname(path)) throw changedMeanwhile(workspace, path);
   return true;

@@ -1,5 +1,6 @@
 import { closeSync, constants, readFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { invalidInput } from "../core/errors.ts";
 import { MASKED } from "../core/secrets.ts";
 import type { ToolContext } from "../core/tool.ts";
 import {
@@ -9,7 +10,6 @@ import {
   openRegular,
   readablePath,
   realPath,
-  refusal,
   statIfPresent,
 } from "./file-access.ts";
 import { assertUpToDate } from "./file-versions.ts";
@@ -33,7 +33,8 @@ export interface Edit extends Target {
 
 /** Checks that this agent may write to a path, and would destroy nobody's work. */
 export function targetOf(context: ToolContext, name: string): Target {
-  if (name.endsWith("/")) throw refusal(`${name} names a folder. Give a file's path; its folders are made for you.`);
+  if (name.endsWith("/"))
+    throw invalidInput(`${name} names a folder. Give a file's path; its folders are made for you.`);
   return checked(context, readablePath(context.workspace, name));
 }
 
@@ -56,7 +57,7 @@ function checked(context: ToolContext, path: string): Target {
 export function bytesOf({ path }: Target): Buffer {
   const { fd, stats } = openRegular(path, constants.O_RDONLY);
   try {
-    if (stats.size > LARGEST_EDIT) throw refusal(`${path} is past the 16 MB limit for edits. Use the terminal.`);
+    if (stats.size > LARGEST_EDIT) throw invalidInput(`${path} is past the 16 MB limit for edits. Use the terminal.`);
     return readFileSync(fd);
   } finally {
     closeSync(fd);
@@ -65,7 +66,7 @@ export function bytesOf({ path }: Target): Buffer {
 
 export function assertUnmasked(text: string): void {
   if (!text.includes(MASKED)) return;
-  throw refusal(
+  throw invalidInput(
     `The text holds "${MASKED}", which stands for a secret that you cannot see. Writing it would destroy the ` +
       "secret. Use patch on the lines around it instead.",
   );

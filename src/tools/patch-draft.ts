@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { invalidInput } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
 import { isWithin } from "../host/policy.ts";
-import { refusal, shown } from "./file-access.ts";
+import { shown } from "./file-access.ts";
 import { assertUnmasked, BOM, bytesOf, linkOf, type Target, targetOf } from "./file-edits.ts";
 import { replaceText } from "./patch-replace.ts";
 import { applyHunks, type Operation, parsePatch } from "./patch-v4a.ts";
@@ -42,7 +43,7 @@ export class Draft {
     const files = [...this.#files.values()].filter((file) => file.stats || file.text !== null);
     for (const { path } of files.filter((file) => !file.stats)) {
       if (files.some((other) => other.path !== path && isWithin(path, other.path))) {
-        throw refusal(`The patch makes ${path} both a file and a folder. Choose one.`);
+        throw invalidInput(`The patch makes ${path} both a file and a folder. Choose one.`);
       }
     }
     const names = (some: DraftFile[]) => some.map((file) => shown(workspace, file.path));
@@ -64,12 +65,12 @@ export class Draft {
       this.#create(path, applyHunks(path, "", hunks));
     } else if (kind === "Delete") {
       const file = this.#track(linkOf(this.#context, path) ?? targetOf(this.#context, path));
-      if (file.text === null) throw refusal(`There is no file ${path} to delete. Check the path.`);
+      if (file.text === null) throw invalidInput(`There is no file ${path} to delete. Check the path.`);
       file.text = null;
     } else {
       const file = this.#edit(path, (text) => applyHunks(path, text, hunks));
       if (!moveTo) return;
-      if (linkOf(this.#context, path)) throw refusal(`${path} is a link. Move it with the terminal.`);
+      if (linkOf(this.#context, path)) throw invalidInput(`${path} is a link. Move it with the terminal.`);
       const text = file.text ?? "";
       file.text = null;
       this.#create(moveTo, text).like = file.like ?? file.stats;
@@ -78,17 +79,19 @@ export class Draft {
 
   #create(name: string, text: string): DraftFile {
     const file = this.#track(targetOf(this.#context, name));
-    if (file.text !== null) throw refusal(`${name} exists already. Update it, or replace it with write_file.`);
+    if (file.text !== null) throw invalidInput(`${name} exists already. Update it, or replace it with write_file.`);
     file.text = text;
     return file;
   }
 
   #edit(name: string, change: (text: string) => string): DraftFile {
     const file = this.#track(targetOf(this.#context, name));
-    if (file.text === null) throw refusal(`There is no file ${name}. Check the path, or create it with write_file.`);
+    if (file.text === null)
+      throw invalidInput(`There is no file ${name}. Check the path, or create it with write_file.`);
     if (file.text === undefined) {
       const bytes = bytesOf(file);
-      if (!isUtf8(bytes) || bytes.includes(0)) throw refusal(`${name} is not UTF-8 text. Edit it with the terminal.`);
+      if (!isUtf8(bytes) || bytes.includes(0))
+        throw invalidInput(`${name} is not UTF-8 text. Edit it with the terminal.`);
       file.original = bytes.toString();
       file.text = file.original;
     }

@@ -1,4 +1,4 @@
-import { refusal } from "./file-access.ts";
+import { invalidInput } from "../core/errors.ts";
 import { toCrlf, usesCrlf } from "./file-edits.ts";
 
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
@@ -6,15 +6,17 @@ const lineAt = (text: string, index: number): number => text.slice(0, index).spl
 
 /** Exact but for line endings: a looser match could silently edit the wrong place. */
 export function replaceText(name: string, text: string, old: string, replacement: string, all: boolean): string {
-  if (old === "") throw refusal("old_string is empty. Quote the text to replace, or use write_file for a new file.");
-  if (old === replacement) throw refusal("old_string and new_string are the same, so there is nothing to change.");
+  if (old === "")
+    throw invalidInput("old_string is empty. Quote the text to replace, or use write_file for a new file.");
+  if (old === replacement) throw invalidInput("old_string and new_string are the same, so there is nothing to change.");
   const plain = toLf(text);
   const wanted = toLf(old);
   const first = plain.indexOf(wanted);
-  if (first < 0) throw refusal(`old_string is not in ${name}. ${describeMiss(plain.split("\n"), wanted.split("\n"))}`);
+  if (first < 0)
+    throw invalidInput(`old_string is not in ${name}. ${describeMiss(plain.split("\n"), wanted.split("\n"))}`);
   const second = plain.indexOf(wanted, first + 1);
   if (second >= 0 && !all) {
-    throw refusal(
+    throw invalidInput(
       `old_string is in ${name} more than once, first at lines ${lineAt(plain, first)} and ${lineAt(plain, second)}. ` +
         "Add nearby lines to make it unique, or set replace_all.",
     );

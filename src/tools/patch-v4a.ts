@@ -1,4 +1,4 @@
-import { refusal } from "./file-access.ts";
+import { invalidInput } from "../core/errors.ts";
 import { usesCrlf } from "./file-edits.ts";
 import { describeMiss } from "./patch-replace.ts";
 
@@ -27,9 +27,9 @@ export function parsePatch(patch: string): Operation[] {
   const operations: Operation[] = [];
   const rows = lines.slice(begin + 1, end < 0 ? undefined : end);
   for (const [i, line] of rows.entries()) {
-    if (!parseLine(operations, line)) throw refusal(`Line ${begin + i + 2} of the patch is not valid. ${FORMAT}`);
+    if (!parseLine(operations, line)) throw invalidInput(`Line ${begin + i + 2} of the patch is not valid. ${FORMAT}`);
   }
-  if (operations.length === 0) throw refusal(`The patch names no file. ${FORMAT}`);
+  if (operations.length === 0) throw invalidInput(`The patch names no file. ${FORMAT}`);
   for (const { kind, path, hunks, moveTo } of operations) {
     for (const { rows } of hunks) {
       while (rows.at(-1) === "") rows.pop();
@@ -37,7 +37,7 @@ export function parsePatch(patch: string): Operation[] {
       for (const [i, row] of rows.entries()) if (row === "") rows[i] = kind === "Add" ? "+" : " ";
     }
     if (kind === "Update" && !moveTo && !hunks.some(({ rows }) => rows.some((row) => row[0] !== " "))) {
-      throw refusal(`The patch changes nothing in ${path}. ${FORMAT}`);
+      throw invalidInput(`The patch changes nothing in ${path}. ${FORMAT}`);
     }
   }
   return operations;
@@ -124,7 +124,7 @@ function locate(label: string, lines: readonly string[], position: number, { anc
   if (wanted.length === 0) {
     if (anchors.length === 0 || atEnd) return lines.length;
     if (anchored + 1 >= Math.max(position, 1)) return anchored + 1;
-    throw refusal(`${label}: the line after @@ is not in the file, or not in order. Add context lines.`);
+    throw invalidInput(`${label}: the line after @@ is not in the file, or not in order. Add context lines.`);
   }
   const from = Math.max(position, anchored, atEnd ? lines.length - wanted.length : 0);
   for (const clean of [(line: string) => line, (line: string) => line.trimEnd()]) {
@@ -135,7 +135,9 @@ function locate(label: string, lines: readonly string[], position: number, { anc
     const [first, second] = starts;
     if (first === undefined) continue;
     if (second === undefined || anchored >= 0) return first;
-    throw refusal(`${label} fits at lines ${first + 1} and ${second + 1}. Add context, or name its function after @@.`);
+    throw invalidInput(
+      `${label} fits at lines ${first + 1} and ${second + 1}. Add context, or name its function after @@.`,
+    );
   }
-  throw refusal(`${label} does not fit, or is out of order. Nothing was changed. ${describeMiss(lines, wanted)}`);
+  throw invalidInput(`${label} does not fit, or is out of order. Nothing was changed. ${describeMiss(lines, wanted)}`);
 }

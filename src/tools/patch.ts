@@ -1,6 +1,6 @@
+import { invalidInput } from "../core/errors.ts";
 import * as z from "../core/schema.ts";
 import { defineTool } from "./define.ts";
-import { refusal } from "./file-access.ts";
 import { commitOnce } from "./file-commit.ts";
 
 export const patch = defineTool({
@@ -28,7 +28,7 @@ export const patch = defineTool({
       if (patch && (mode === "patch" || !old_string)) draft.applyPatch(patch);
       else if (path && old_string !== undefined && new_string !== undefined) {
         draft.replace(path, old_string, new_string, replace_all);
-      } else throw refusal('Give path, old_string and new_string; or mode "patch" and patch.');
+      } else throw invalidInput('Give path, old_string and new_string; or mode "patch" and patch.');
       return draft.finish();
     }),
 });

@@ -1,9 +1,10 @@
 import { basename, dirname, join, relative } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
+import { invalidInput } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
 import { capture } from "../host/files.ts";
 import { isWithin } from "../host/policy.ts";
-import { assertRegular, isHidden, readablePath, refusal, shown, statIfPresent } from "./file-access.ts";
+import { assertRegular, isHidden, readablePath, shown, statIfPresent } from "./file-access.ts";
 
 const MOST_OUTPUT_BYTES = 8 * 1024 * 1024;
 const MOST_RESULTS = 5000;
@@ -74,7 +75,7 @@ export async function search(query: Query, context: ToolContext) {
 async function runRipgrep(query: Query, mode: string, around: number, { workspace, signal, released }: ToolContext) {
   const root = readablePath(workspace, query.path || ".");
   const stats = statIfPresent(root);
-  if (!stats) throw refusal(`There is no ${root} to search. Check the path.`);
+  if (!stats) throw invalidInput(`There is no ${root} to search. Check the path.`);
   if (!stats.isDirectory()) assertRegular(stats, root);
   const folder = stats.isDirectory() ? root : dirname(root);
   const hidden = [...workspace.policy.hidden, "/proc"].filter((path) => isWithin(root, path) && path !== root);
@@ -93,7 +94,7 @@ async function runRipgrep(query: Query, mode: string, around: number, { workspac
   const run = await capture(rgPath, args, { cwd: folder, env: {}, ...limits });
   // With --no-messages, only a fault in the pattern or the glob is reported.
   if (run.code === 2 && run.stderr && !run.stderr.includes("No files were searched")) {
-    throw refusal(`${run.stderr.trim()}\nCorrect the pattern. To match ( [ { . * literally, put \\ before them.`);
+    throw invalidInput(`${run.stderr.trim()}\nCorrect the pattern. To match ( [ { . * literally, put \\ before them.`);
   }
   return { folder, output: run.stdout.toString(), incomplete: run.cut || run.code === null };
 }

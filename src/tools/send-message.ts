@@ -1,5 +1,5 @@
 import { type Config, type Settings, serviceUrl } from "../config/index.ts";
-import { DeputeError, messageOf } from "../core/errors.ts";
+import { DeputeError, invalidInput, messageOf } from "../core/errors.ts";
 import * as z from "../core/schema.ts";
 import { defineTool } from "./define.ts";
 import { interruptionOf } from "./interruption.ts";
@@ -25,8 +25,6 @@ export function formatFor({ hostname, pathname }: URL): Format {
   return /^hooks\.slack(?:-gov)?\.com$/.test(hostname) ? "slack" : "json";
 }
 
-const invalid = (message: string) => new DeputeError("invalid_input", message);
-
 interface Post {
   readonly target: string;
   /** Already masked. */
@@ -38,13 +36,14 @@ interface Post {
 export async function postMessage({ config, env }: Settings, { target, text, signal }: Post): Promise<void> {
   const targets = new Map(Object.entries(config.messaging.targets));
   const webhook = targets.get(target);
-  if (!webhook) throw invalid(`Set target to one of: ${[...targets.keys()].join(", ")}.`);
-  if (!text.trim()) throw invalid("There is nothing to send. Give a message.");
+  if (!webhook) throw invalidInput(`Set target to one of: ${[...targets.keys()].join(", ")}.`);
+  if (!text.trim()) throw invalidInput("There is nothing to send. Give a message.");
 
   const url = serviceUrl(webhook.url, `messaging.targets.${target}.url`);
   const format = webhook.format ?? formatFor(url);
   const { maxChars, body } = FORMATS[format];
-  if (text.length > maxChars) throw invalid(`${target} takes ${maxChars} characters at most. Shorten or split it.`);
+  if (text.length > maxChars)
+    throw invalidInput(`${target} takes ${maxChars} characters at most. Shorten or split it.`);
   // Otherwise Discord reports success before it has saved the message.
   if (format === "discord") url.searchParams.set("wait", "true");
 

@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { invalidInput } from "../core/errors.ts";
 import * as z from "../core/schema.ts";
 import { defineTool } from "./define.ts";
-import { refusal, shown } from "./file-access.ts";
+import { shown } from "./file-access.ts";
 import { commitOnce } from "./file-commit.ts";
 import { assertUnmasked, BOM, bytesOf, LARGEST_EDIT, type Target, targetOf, toCrlf, usesCrlf } from "./file-edits.ts";
 
@@ -33,7 +34,9 @@ function inStyleOf(target: Target, content: string): string {
   if (!target.stats || target.stats.size > LARGEST_EDIT) return content;
   const bytes = bytesOf(target);
   if (!isUtf8(bytes) && content.includes("\uFFFD")) {
-    throw refusal(`${target.path} is not UTF-8, and writing \uFFFD would lose what it stands for. Use the terminal.`);
+    throw invalidInput(
+      `${target.path} is not UTF-8, and writing \uFFFD would lose what it stands for. Use the terminal.`,
+    );
   }
   const old = bytes.toString();
   const text = usesCrlf(old) && !content.includes("\r\n") ? toCrlf(content) : content;

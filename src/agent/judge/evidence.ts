@@ -1,4 +1,5 @@
 import { closeSync, readFileSync } from "node:fs";
+import { invalidInput } from "../../core/errors.ts";
 import type { TaskEvent } from "../../core/events.ts";
 import type { ToolCall } from "../../core/message.ts";
 import type { Mask } from "../../core/secrets.ts";
@@ -6,7 +7,7 @@ import { oneLine } from "../../core/text.ts";
 import type { TranscriptCall } from "../../core/transcript.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { isWithin } from "../../host/policy.ts";
-import { openRegular, readablePath, refusal } from "../../tools/file-access.ts";
+import { openRegular, readablePath } from "../../tools/file-access.ts";
 import type { Evidence, Source } from "../../verify/citations.ts";
 import type { Work } from "../../verify/work.ts";
 import { type Changes, isProse } from "./dossier.ts";
@@ -90,10 +91,11 @@ function judgeSources(events: readonly TaskEvent[], id: string): Source[] {
 function readCited(workspace: Workspace, path: string): string {
   const real = readablePath(workspace, path);
   const granted = workspace.policy.writable.filter((folder) => !isWithin(workspace.scratch, folder));
-  if (![workspace.cwd, ...granted].some((folder) => isWithin(folder, real))) throw refusal("it is outside the work");
+  if (![workspace.cwd, ...granted].some((folder) => isWithin(folder, real)))
+    throw invalidInput("it is outside the work");
   const { fd, stats } = openRegular(real);
   try {
-    if (stats.size > LARGEST_CITED) throw refusal("it is too large; cite a search of it");
+    if (stats.size > LARGEST_CITED) throw invalidInput("it is too large; cite a search of it");
     return readFileSync(fd, "utf8");
   } finally {
     closeSync(fd);

@@ -1,9 +1,9 @@
+import { invalidInput } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import type { Tool } from "../../core/tool.ts";
 import type { TaskToolContext } from "../../core/worker.ts";
 import { shorten } from "../../host/output.ts";
 import { defineTool } from "../../tools/define.ts";
-import { refusal } from "../../tools/file-access.ts";
 import { readFile } from "../../tools/read-file.ts";
 import { searchFiles } from "../../tools/search-files.ts";
 import { DEFAULT_SECONDS } from "../../tools/terminal.ts";
@@ -62,7 +62,7 @@ const citable = (tool: JudgeTool): JudgeTool => ({
   async call(input, context) {
     const { spec, steps } = context.task.state;
     const left = spec.maxIterations - CLOSING_STEPS - steps;
-    if (left < 0) throw refusal(`You have no steps left for looking. Call ${SUBMIT} now.`);
+    if (left < 0) throw invalidInput(`You have no steps left for looking. Call ${SUBMIT} now.`);
     const note = left <= WARNING_STEPS ? `${left} more steps, then you must call ${SUBMIT}.` : undefined;
     return Object.assign({ call_id: context.callId, note }, await tool.call(input, context));
   },

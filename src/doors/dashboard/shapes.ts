@@ -2,7 +2,8 @@
 import type { Brief } from "../../core/brief.ts";
 import type { JournalEvent } from "../../core/events.ts";
 import type { Confidence } from "../../core/report.ts";
-import type { Task, TaskStatus } from "../../core/task.ts";
+import type { Task } from "../../core/task.ts";
+import type { DaySpend, RunnerStatus, TreeNode } from "../../library/api.ts";
 
 export type { Plan } from "../../library/api.ts";
 export type { MergeResult } from "../../library/worktrees.ts";
@@ -57,17 +58,7 @@ export interface TaskDetail {
 /** GET /api/tasks/ID/tree: the task, then its descendants, depth first. Times are in epoch milliseconds. */
 export interface Tree {
   readonly now: number;
-  readonly nodes: readonly {
-    readonly task_id: string;
-    readonly depth: number;
-    readonly title: string;
-    readonly status: TaskStatus;
-    readonly confidence: Confidence | null;
-    readonly created: number;
-    readonly started: number | null;
-    readonly ended: number | null;
-    readonly marks: readonly { readonly kind: "crash" | "resume" | "correction" | "steer"; readonly at: number }[];
-  }[];
+  readonly nodes: readonly TreeNode[];
 }
 
 /** GET /api/tasks/ID/events?after=SEQ. Images are left out. */
@@ -126,25 +117,12 @@ export interface Runners {
   readonly backlog: number;
   /** Where this server's tasks work. */
   readonly cwd: string;
-  readonly runners: readonly {
-    readonly id: string;
-    readonly host: string;
-    readonly pid: number;
-    readonly alive: boolean;
-    readonly running: number;
-  }[];
+  readonly runners: readonly RunnerStatus[];
 }
 
 /** GET /api/spend?days=30: one row for each UTC day and model. */
 export interface Spend {
-  readonly rows: readonly {
-    readonly day: string;
-    readonly model: string;
-    readonly requests: number;
-    readonly tokens: number;
-    /** `null` is unknown, never free. */
-    readonly usd: number | null;
-  }[];
+  readonly rows: readonly DaySpend[];
 }
 
 /** One server-sent event of GET /api/changes. */

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { loadSettings, profileHome, type Settings, type SettingsOptions } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
 import { createMask } from "../../core/secrets.ts";
+import { expandTilde } from "../../core/tilde.ts";
 import { launcherFor } from "../../host/sandbox/index.ts";
 import type { Depute } from "../../library/api.ts";
 import { openDepute } from "../../library/open.ts";
@@ -47,7 +48,7 @@ function checkModels(settings: Settings): Promise<Observation[]> {
 export async function diagnose(options: Pick<SettingsOptions, "env" | "profile">, hint: Hint): Promise<Finding[]> {
   const { env, profile = "default" } = options;
   // Found without the settings, which may be what is broken.
-  const rootHome = resolve((env.DEPUTE_HOME || "~/.depute").replace(/^~(?=\/|$)/, () => env.HOME || homedir()));
+  const rootHome = resolve(expandTilde(env.DEPUTE_HOME || "~/.depute", env.HOME || homedir()));
   const home = profileHome(rootHome, profile);
   let settings: Settings | undefined;
   const config = await run("config", async () => {

@@ -5,6 +5,7 @@ import { parseBrief } from "../../brief/index.ts";
 import { readTextFile } from "../../config/index.ts";
 import { messageOf } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { expandTilde } from "../../core/tilde.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { parseDue } from "./due.ts";
 
@@ -35,12 +36,7 @@ export const defaultReport = (name: string): string => `reports/${name}-report.m
 
 /** A path from a brief, with its links resolved. */
 export function locate(dir: string, path: string): string {
-  return resolveLinks(
-    resolve(
-      dir,
-      path.replace(/^~(?=\/|$)/, () => homedir()),
-    ),
-  );
+  return resolveLinks(resolve(dir, expandTilde(path, homedir())));
 }
 
 /** Where a report really goes, relative to the vault. Throws for a place where none may go. */

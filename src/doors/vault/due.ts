@@ -1,9 +1,9 @@
 import { DeputeError } from "../../core/errors.ts";
 import { remembered } from "../../core/remembered.ts";
 import { oneLine } from "../../core/text.ts";
-import { hostZone, wallTime } from "../../library/cron/zone.ts";
+import { DAY, hostZone, wallTime } from "../../library/cron/zone.ts";
 
-const [MINUTE, DAY] = [60_000, 86_400_000];
+const MINUTE = 60_000;
 const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
 const WEEKDAYS = "sun mon tue wed thu fri sat".split(" ");
 const MONTH = String.raw`\b(?<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?`;

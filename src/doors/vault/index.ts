@@ -5,8 +5,6 @@ import type { Door } from "../server/door.ts";
 import { isBriefFile, nameOf } from "./briefs.ts";
 import { createFile, initVault, numbered } from "./files.ts";
 
-export { type BriefStatus, vaultStatus } from "./scan.ts";
-
 function nameFor(title: string): string {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["task"];
   return `${new Date().toISOString().slice(0, 10)}-${[...words.join("-")].slice(0, 48).join("")}`;

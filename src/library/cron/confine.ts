@@ -1,25 +1,25 @@
 import { resolve } from "node:path";
 import { resolveToolsets } from "../../config/index.ts";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import { destinationOf } from "./destination.ts";
 import type { JobRequest } from "./jobs.ts";
 import { RUN_TOOLSETS } from "./toolsets.ts";
 
-const refuse = (message: string) => new DeputeError("invalid_input", message);
-
 /** Everything comes from the creator, and its request can only narrow it. */
 export function confine(request: JobRequest, creator: TaskSpec): JobRequest {
   const { grants, tools, door, depth, model, budget, maxIterations, maxLoops } = creator;
-  if (door === "cron" || depth > 0) throw refuse("A scheduled run or a child cannot create jobs. Ask the user to.");
+  if (door === "cron" || depth > 0)
+    throw invalidInput("A scheduled run or a child cannot create jobs. Ask the user to.");
   // Not even a folder inside it, which the agent could later swap for a link.
-  if (resolve(grants.cwd, request.cwd) !== grants.cwd) throw refuse(`Your jobs work in your folder, ${grants.cwd}.`);
+  if (resolve(grants.cwd, request.cwd) !== grants.cwd)
+    throw invalidInput(`Your jobs work in your folder, ${grants.cwd}.`);
 
   const held = [...RUN_TOOLSETS].filter(([, tool]) => tools.includes(tool)).map(([toolset]) => toolset);
   const wanted = request.toolsets ? resolveToolsets(request.toolsets) : held;
   const destination = destinationOf(request.deliver ?? "local");
   if (destination.kind === "file" || (destination.kind === "message" && !held.includes("messaging"))) {
-    throw refuse(`You cannot deliver to ${JSON.stringify(request.deliver)}. Use "local".`);
+    throw invalidInput(`You cannot deliver to ${JSON.stringify(request.deliver)}. Use "local".`);
   }
   const { schedule, timezone, name, goal, context, acceptance, deliver, repeat, skills } = request;
   return {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Settings } from "../../config/index.ts";
-import { DeputeError } from "../../core/errors.ts";
+import { DeputeError, invalidInput } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Records } from "../../core/records.ts";
 import { createMask } from "../../core/secrets.ts";
@@ -36,8 +36,6 @@ interface Clock {
   readonly now?: number;
 }
 
-const invalid = (message: string) => new DeputeError("invalid_input", message);
-
 /** With `settings`, a messaging target that is not configured is refused now and not at the first delivery. */
 export async function createJob(
   records: Records,
@@ -46,16 +44,16 @@ export async function createJob(
 ): Promise<Job> {
   const allowed = request.creator ? confine(request, request.creator) : request;
   const { schedule: text, timezone: zone, name, goal, deliver = "local", cwd, repeat, creator, ...options } = allowed;
-  if (!goal.trim()) throw invalid("A job needs something to do. Give a prompt or a brief.");
+  if (!goal.trim()) throw invalidInput("A job needs something to do. Give a prompt or a brief.");
   if (repeat !== undefined && !(Number.isInteger(repeat) && repeat > 0)) {
-    throw invalid("`repeat` is a whole number of runs, 1 or more. Leave it out for a job that never ends.");
+    throw invalidInput("`repeat` is a whole number of runs, 1 or more. Leave it out for a job that never ends.");
   }
   if (options.toolsets) requireJobToolsets(options.toolsets, settings);
   destinationOf(deliver, settings);
   const timezone = zone ?? settings?.config.timezone;
   const schedule = parseSchedule(text, { timezone, now });
   const first = nextSlot(schedule, now);
-  if (first === null) throw invalid(`${JSON.stringify(text)} never fires. Give a time that is still to come.`);
+  if (first === null) throw invalidInput(`${JSON.stringify(text)} never fires. Give a time that is still to come.`);
 
   const mask = createMask(settings?.secrets ?? []);
   const prompt = mask(goal);
@@ -104,7 +102,7 @@ export async function findJob(records: Records, ref: string): Promise<Job> {
   if (found[0] && found.length === 1) return found[0];
   const ids = found.slice(0, 5).map(({ id }) => id);
   const problem = found[0] ? `fits several jobs (${ids.join(", ")})` : "is not the id or name of a job";
-  throw invalid(`${JSON.stringify(ref)} ${problem}. \`depute cron list\` shows them.`);
+  throw invalidInput(`${JSON.stringify(ref)} ${problem}. \`depute cron list\` shows them.`);
 }
 
 /** A run that has started goes on. */
@@ -120,7 +118,8 @@ export function pauseJob(records: Records, ref: string): Promise<Job> {
 /** The slots that passed meanwhile are recorded as skipped. A one-off job whose time has passed runs now. */
 export function resumeJob(records: Records, ref: string, { now = Date.now() }: Clock = {}): Promise<Job> {
   return change(records, ref, (job) => {
-    if (job.state === "completed") throw invalid(`Job ${job.id} has no slot left. Use \`depute cron run ${job.id}\`.`);
+    if (job.state === "completed")
+      throw invalidInput(`Job ${job.id} has no slot left. Use \`depute cron run ${job.id}\`.`);
     if (job.state === "scheduled") return { job, runs: [] };
     const next_run_at = job.paused_before ?? null;
     const resumed: Job = { ...job, state: "scheduled", enabled: true, next_run_at, paused_before: undefined };

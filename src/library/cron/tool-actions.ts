@@ -1,5 +1,5 @@
 import type { Settings } from "../../config/index.ts";
-import { DeputeError } from "../../core/errors.ts";
+import { DeputeError, invalidInput } from "../../core/errors.ts";
 import type { Records, StoredRecord } from "../../core/records.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import { oneLine } from "../../core/text.ts";
@@ -16,8 +16,6 @@ import { iso, JOB, type Job } from "./types.ts";
 const RECEIPT = "cron-call";
 const HERMES_ONLY = ["script", "no_agent", "context_from"];
 
-const invalid = (message: string) => new DeputeError("invalid_input", message);
-
 /** Some models fill every field, and mean nothing by an empty one. */
 const isGiven = (value: unknown) => (Array.isArray(value) ? value.length > 0 : Boolean(value));
 
@@ -26,7 +24,7 @@ export async function actOnJobs(settings: Settings, call: CronRequest, { task, c
   const { records } = task;
   const request = Object.fromEntries(Object.entries(call).filter(([, value]) => isGiven(value))) as CronRequest;
   const unsupported = HERMES_ONLY.find((name) => name in request);
-  if (unsupported) throw invalid(`Jobs have no \`${unsupported}\`. Say in the prompt what to run or read.`);
+  if (unsupported) throw invalidInput(`Jobs have no \`${unsupported}\`. Say in the prompt what to run or read.`);
   const scheduler = async () => (await schedulerStatus(records)).message;
   if (request.action === "list") {
     return { success: true, jobs: (await listJobs(records)).map(viewOf), scheduler: await scheduler() };
@@ -54,14 +52,14 @@ async function act(
   // It goes in the same commit as the change, so after a crash the call finds both or neither.
   const receiptOf = (value: Step) => ({ kind: RECEIPT, key: callKey, value, dueAt: null, version: 0 });
   if (action === "create") {
-    if (!schedule || !prompt) throw invalid("To create a job, give its schedule and its prompt.");
+    if (!schedule || !prompt) throw invalidInput("To create a job, give its schedule and its prompt.");
     const receipted: Records = Object.assign(Object.create(records), {
       put: (record: StoredRecord<Job>) => records.put(record, receiptOf({ job: record.value, runs: [] })),
     });
     const wanted = { cwd: ".", ...fieldsOf(request), schedule, goal: prompt, creator };
     return { job: await createJob(receipted, wanted, { settings }), runs: [] };
   }
-  if (!job_id) throw invalid(`To ${action} a job, give its job_id. The list action shows them.`);
+  if (!job_id) throw invalidInput(`To ${action} a job, give its job_id. The list action shows them.`);
   if (action === "pause" || action === "resume" || action === "remove") {
     return { job: await { pause: pauseJob, resume: resumeJob, remove: removeJob }[action](records, job_id), runs: [] };
   }
@@ -89,7 +87,8 @@ function fieldsOf({ timezone, name, repeat, deliver, skills, enabled_toolsets, w
 /** Whoever says what a job does is its creator from then on, and the job gets no more than that agent has. */
 function reworded(job: Job, request: CronRequest, creator: TaskSpec, settings: Settings): Job {
   if (!["prompt", "deliver", "skills", "enabled_toolsets", "workdir"].some((name) => name in request)) return job;
-  if (!job.options.untrusted) throw invalid("The user wrote this job. You may change only its name and its timing.");
+  if (!job.options.untrusted)
+    throw invalidInput("The user wrote this job. You may change only its name and its timing.");
   const before = { ...job.options, schedule: job.schedule.display, deliver: job.deliver, cwd: job.workdir };
   const allowed = confine({ ...before, ...fieldsOf(request), goal: request.prompt ?? job.prompt }, creator);
   const { schedule, timezone, name, repeat, goal, deliver = job.deliver, cwd, ...options } = allowed;
@@ -99,14 +98,15 @@ function reworded(job: Job, request: CronRequest, creator: TaskSpec, settings: S
 
 function retimed(job: Job, { name, repeat, schedule: text, timezone }: CronRequest): Job {
   const { completed } = job.repeat;
-  if (repeat && repeat <= completed) throw invalid(`It has run ${completed} times, so \`repeat\` must be more.`);
+  if (repeat && repeat <= completed) throw invalidInput(`It has run ${completed} times, so \`repeat\` must be more.`);
   const times = repeat ?? job.repeat.times;
   const edited = { ...job, name: name ? oneLine(name) : job.name, repeat: { times, completed } };
   if (!text) {
-    if (timezone || (repeat && job.state === "completed")) throw invalid("For that change, give the schedule too.");
+    if (timezone || (repeat && job.state === "completed"))
+      throw invalidInput("For that change, give the schedule too.");
     return edited;
   }
-  if (times === completed) throw invalid(`It has had its ${times} runs. Raise \`repeat\` too.`);
+  if (times === completed) throw invalidInput(`It has had its ${times} runs. Raise \`repeat\` too.`);
   const now = Date.now();
   const schedule = parseSchedule(text, { timezone: timezone ?? job.timezone, now });
   const next = iso(nextSlot(schedule, now) ?? now);

@@ -2,6 +2,7 @@ import { delimiter, isAbsolute, join } from "node:path";
 import type { Settings } from "../../config/index.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { Json } from "../../core/message.ts";
+import { expandTilde } from "../../core/tilde.ts";
 import type { Tool } from "../../core/tool.ts";
 import { allowListed } from "../../host/environment.ts";
 import { isWithin } from "../../host/policy.ts";
@@ -25,7 +26,7 @@ export function addressOf({ config, env, home }: Settings, name: string, project
   if (!entry?.command || entry.url) throw refusal("needs either a `command` or a `url`");
 
   const user = userHome(env);
-  const expand = (text: string) => text.replace(/^~(?=\/|$)/, () => user);
+  const expand = (text: string) => expandTilde(text, user);
   // No task works in a folder that holds the user's home, so the programs there are the user's own.
   const isPlantable = (folder: string) =>
     !isAbsolute(folder) || (isWithin(project, folder) && !isWithin(project, user));
