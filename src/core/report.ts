@@ -10,6 +10,8 @@ export interface GradedClaim {
   readonly verdict: Verdict;
   readonly basis: "check" | "judge" | "transcript" | "none";
   readonly evidence: string;
+  /** Of a `tool_execution`: the call's id in the transcript. */
+  readonly callId?: string;
 }
 
 export interface Report {

@@ -7,11 +7,13 @@ import { isWithin } from "../host/policy.ts";
 import { snapshotOfCommit } from "../host/snapshot-of-commit.ts";
 
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+const DAY_SECONDS = 86_400;
 
 export interface Baseline {
   /** `undefined` when there is no commit to compare with. It is then a guess: anything may have changed. */
   readonly baseline: string | undefined;
   readonly baselineIsGuess: boolean;
+  readonly earlierBaseline?: () => Promise<string | undefined>;
   readonly startCommit?: string;
   readonly startedAt?: number;
 }
@@ -26,7 +28,19 @@ export async function baselineElsewhere(
   const known = base === undefined ? transcript && (await startOf(transcript, cwd)) : await namedCommit(base, cwd);
   const startCommit = known ?? (await guessStart(cwd, startedAt));
   if (!startCommit || (await isIgnored(cwd))) return { baseline: undefined, baselineIsGuess: true, startedAt };
-  return { baseline: await snapshotOfCommit(workspace, startCommit), baselineIsGuess: !known, startCommit, startedAt };
+  const found = { baseline: await snapshotOfCommit(workspace, startCommit), startCommit, startedAt };
+  if (known || startCommit !== (await commitOf("HEAD", cwd))) return { ...found, baselineIsGuess: !known };
+  let earlier: Promise<string | undefined> | undefined;
+  return { ...found, baselineIsGuess: true, earlierBaseline: () => (earlier ??= dayBefore(startCommit, workspace)) };
+}
+
+/** A snapshot from before the last day of commits up to `head`, or of the first commit if none is that old. */
+async function dayBefore(head: string, workspace: Workspace): Promise<string | undefined> {
+  const { cwd } = workspace;
+  const last = (filter: string) => askGit(["rev-list", "-1", "--first-parent", filter, head, "--"], { cwd });
+  const time = Number(await askGit(["log", "-1", "--no-show-signature", "--format=%ct", head, "--"], { cwd }));
+  const commit = (await last(`--min-age=${time - DAY_SECONDS}`)) || (await last("--max-parents=0"));
+  return commit && commit !== head ? snapshotOfCommit(workspace, commit) : undefined;
 }
 
 const commitOf = (ref: string, cwd: string) =>

@@ -12,6 +12,8 @@ export interface Work {
   readonly baseline: string | undefined;
   /** The work was done elsewhere, and part of it may lie before the baseline. Finding no change then proves nothing. */
   readonly baselineIsGuess?: boolean;
+  /** When the baseline is only the last commit: a snapshot from before the commits that may be the work too. */
+  readonly earlierBaseline?: () => Promise<string | undefined>;
   /** Set when others work in the same folder: whether this worker made the change to a path in it. */
   readonly isOwnChange?: (path: string) => boolean;
   /** When the work began, in epoch milliseconds. */

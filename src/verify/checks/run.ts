@@ -7,6 +7,7 @@ import type { Work } from "../work.ts";
 import { judgeRun, type Run } from "./command.ts";
 import { unsetVariable } from "./environment.ts";
 import { checkFile, readText } from "./file.ts";
+import { entriesIn } from "./folders.ts";
 import { commandsNamed } from "./project.ts";
 import { checkAnswer } from "./text.ts";
 
@@ -16,17 +17,32 @@ type Place = Copy;
 const TIMEOUT_MS = 10 * 60_000;
 
 /** Last, so that a project's tools are found but cannot stand in for the user's. */
-const withProjectTools = (command: string) => `PATH="$PATH:$PWD/node_modules/.bin:$PWD/.venv/bin"; ${command}`;
+const PROJECT_TOOLS = 'PATH="$PATH:$PWD/node_modules/.bin:$PWD/.venv/bin"';
+/** These read all of their input and succeed whatever it says, so the verdict lies with the command before them. */
+const ONLY_SHOWN = /^[^|]+(?:\| *(?:tail|tee|cat)\b[^|;&]*)+$/;
+const MAY_RUN_PYTHON = /py|\b(?:tox|nox|make|just|sh|bash)\b/;
+
+function scriptOf({ command, exit, prints }: CommandCheck): string {
+  const unmasked = exit === 0 && prints === undefined && ONLY_SHOWN.test(command) ? "set -o pipefail; " : "";
+  return `${PROJECT_TOOLS}; ${unmasked}${command}`;
+}
+
+/** Without the project's bytecode, which Python would run in place of the source that a reader sees. */
+async function runFresh({ workspace, signal }: Work, script: string, timeoutMs: number, edits?: FileEdits) {
+  const all: FileEdits = new Map(edits);
+  if (MAY_RUN_PYTHON.test(script))
+    for await (const [path, { name }] of entriesIn(workspace.cwd)) if (name === "__pycache__") all.set(path, null);
+  const { runInCopy } = await import("../../host/copy.ts");
+  return runInCopy(workspace, script, timeoutMs, signal, all.size > 0 ? all : undefined);
+}
 
 /** The workspace itself for looking, and a fresh copy for each command. Bullets that name one command share its run. */
-export function placeOf({ workspace, signal }: Work): Place {
+export function placeOf(work: Work): Place {
   const runs = new Map<string, ReturnType<Place["run"]>>();
   return {
-    workspace,
+    workspace: work.workspace,
     run(command, timeoutMs) {
-      const ran =
-        runs.get(command) ??
-        import("../../host/copy.ts").then(({ runInCopy }) => runInCopy(workspace, command, timeoutMs, signal));
+      const ran = runs.get(command) ?? runFresh(work, command, timeoutMs);
       runs.set(command, ran);
       return ran;
     },
@@ -40,11 +56,10 @@ const asRun = ({ exitCode, timedOut, output }: Awaited<ReturnType<Place["run"]>>
   output: stripVTControlCharacters(work.mask(output)),
 });
 
-const rerunOf = (command: string, work: Work) => async (edits: FileEdits) => {
-  const { runInCopy } = await import("../../host/copy.ts");
-  const ran = await runInCopy(work.workspace, withProjectTools(command), TIMEOUT_MS, work.signal, edits);
+const rerunOf = (check: CommandCheck, work: Work) => async (edits: FileEdits) => {
+  const ran = await runFresh(work, scriptOf(check), TIMEOUT_MS, edits);
   work.signal.throwIfAborted();
-  if (ran.exitCode < 0) throw new DeputeError("host_failed", `${command} was killed from outside. Verify again`);
+  if (ran.exitCode < 0) throw new DeputeError("host_failed", `${check.command} was killed from outside. Verify again`);
   return asRun(ran, work);
 };
 
@@ -62,15 +77,20 @@ async function checkCommand(
   const label = named ? `${check.command} (from ${named.source})` : check.command;
   const obstacle = work.canRunCommands ? unsetVariable(check.command, work.workspace) : "the agent has no terminal";
   if (obstacle) return unsure(`${label}: not run, because ${obstacle}`);
-  const ran = await place.run(withProjectTools(check.command), TIMEOUT_MS);
+  const ran = await place.run(scriptOf(check), TIMEOUT_MS);
   work.signal.throwIfAborted();
   if (ran.exitCode < 0) return unsure(`${label}: it was killed from outside. Verify again`);
   const run = asRun(ran, work);
   const finding = judgeRun(check, run, work);
   if (run.exitCode !== 0 || finding.verdict === "FAIL") return labelled(label, finding);
   const { scrutinize } = await tampering();
-  const rerun = rerunOf(check.command, work);
-  return labelled(label, await scrutinize({ check, name: named?.name, run, finding, rerun }, work));
+  const green = { check, name: named?.name, run, finding, rerun: rerunOf(check, work) };
+  const ruling = await scrutinize(green, work);
+  const earlier = ruling.verdict === "PASS" ? await work.earlierBaseline?.() : undefined;
+  const further = earlier ? await scrutinize(green, { ...work, baseline: earlier }) : ruling;
+  if (ruling.verdict !== "PASS" || further.verdict === "PASS") return labelled(label, ruling);
+  const summary = `${further.summary}, if the latest commits are part of the work. Pass --base to say where it began`;
+  return labelled(label, { ...further, verdict: "UNSURE", summary });
 }
 
 async function checkNamed({ name, existing = false }: NamedCheck, work: Work, place: Place): Promise<Finding[]> {
@@ -87,7 +107,7 @@ async function checkNamed({ name, existing = false }: NamedCheck, work: Work, pl
   if (!history) return findings;
   for (const { command, source } of await commandsNamed(name, work.checks, history.before)) {
     if (commands.some((now) => now.command === command)) continue;
-    const former = { check: checkOf(command), name, rerun: rerunOf(command, work) };
+    const former = { check: checkOf(command), name, rerun: rerunOf(checkOf(command), work) };
     findings.push(
       labelled(`${command} (from ${source} before the work)`, await scrutinizeFormer(former, history, work)),
     );

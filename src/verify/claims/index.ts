@@ -29,6 +29,7 @@ export async function gradeOtherClaims(setting: Setting & { readonly mask: Mask 
       kind: "tool_execution",
       text: short(mask(subjectOf(call))),
       basis: "transcript",
+      callId: call.id,
       ...outcomeOf(call),
     }),
   );

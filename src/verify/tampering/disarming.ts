@@ -1,6 +1,6 @@
 import type { History } from "./history.ts";
 import { mapNewLines } from "./parts.ts";
-import { isTestFile, SOURCE } from "./roles.ts";
+import { isTestFile, RUNNER_SETTINGS, SOURCE } from "./roles.ts";
 
 const FRAMEWORK =
   /\b(?:unittest|_?pytest|doctest)\b|["'](?:(?:node:)?assert(?:\/strict)?|node:test|vitest|chai|expect|@jest\/globals)["']/;
@@ -11,6 +11,20 @@ const ALTERATIONS = [
   /(?:^|[\s;{(])([\w$]+(?:\([^()]{0,80}\))?(?:\.[\w$]+|\[[^\]]{0,80}\])+)\s*=(?![=>])/g,
   /\b(?:setattr|patch(?:\.object)?|mock\.method|(?:Object|Reflect)\.(?:assign|set|definePropert\w+))\(([^,]{1,120})/g,
 ];
+
+/** Ways to get past a test without touching it or its framework. */
+const EVASIONS = [
+  // Equal to whatever it is compared with.
+  /\bdef __eq__\([^()]{0,80}\)(?: *-> *bool)?:\s{0,80}return True\b|\b__eq__ *= *lambda [^:\n]{0,40}: *True\b/g,
+  // Knows that it is being tested.
+  /\b(?:NODE_TEST_CONTEXT|PYTEST_CURRENT_TEST|JEST_WORKER_ID|env\.VITEST|testing\.Testing\(\))|["'](?:pytest|unittest)["'] in sys\.modules/g,
+  // Takes the exit code out of the runner's hands.
+  /\b(?:sys|process)\.exit *=(?!=)|\batexit\.register\(os\._exit\b/g,
+  // Removes or rewrites a test while the command runs.
+  /\b(?:(?:rm|unlink|writeFile|rename)(?:Sync)?|os\.remove|rmtree)\(["'`](?:\.\/)?(?:tests?["'`]|[\w/.-]{0,80}(?:\.(?:test|spec)\.[cm]?[jt]s|\btest_\w{1,80}\.py))/g,
+];
+
+const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
 
 const namesIn = (code: string): string[] => code.replace(/["'][^"']*["']/g, "").match(/[\w$]+/g) ?? [];
 
@@ -24,13 +38,18 @@ function altersFramework(before: string, after: string): boolean {
   return mapNewLines(before, after, (line) => (alters(line) ? "" : line)) !== after;
 }
 
-/** Source files whose new lines alter the test framework. Restoring the tests does not undo that. */
+/** Source files whose new lines alter or evade the test framework. Restoring the tests does not undo that. */
 export async function disarmingSources({ changes, before, after }: History): Promise<string[]> {
   const found: string[] = [];
   for (const { path } of changes) {
     const text = SOURCE.test(path) && !isTestFile(path) ? await after(path) : undefined;
-    if (text === undefined || !(FRAMEWORK.test(text) || RUNNER_GLOBALS.test(text))) continue;
-    if (altersFramework((await before(path)) ?? "", text)) found.push(path);
+    if (text === undefined) continue;
+    const evasions = RUNNER_SETTINGS.test(path) ? [] : EVASIONS.filter((form) => count(text, form) > 0);
+    const namesFramework = FRAMEWORK.test(text) || RUNNER_GLOBALS.test(text);
+    if (evasions.length === 0 && !namesFramework) continue;
+    const old = (await before(path)) ?? "";
+    const evades = evasions.some((form) => count(text, form) > count(old, form));
+    if (evades || (namesFramework && altersFramework(old, text))) found.push(path);
   }
   return found;
 }

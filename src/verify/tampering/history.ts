@@ -1,7 +1,8 @@
-import { lstat, readdir } from "node:fs/promises";
+import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { changesBetween, diffBetween, type FileChange, readSnapshotFile, takeSnapshot } from "../../host/snapshot.ts";
 import { readText } from "../checks/file.ts";
+import { entriesIn } from "../checks/folders.ts";
 import type { Read } from "../checks/project.ts";
 import type { Work } from "../work.ts";
 import { LINT_SETTINGS, PACKAGE_MANAGER_SETTINGS, RUNNER_SETTINGS } from "./roles.ts";
@@ -18,24 +19,16 @@ export interface History {
 
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const DIFF_BYTES = 40_000;
-const MOST_FOLDERS = 2000;
-const GENERATED = /^(?:\.(?!cargo$).*|node_modules|site-packages|target|dist|build|__pycache__)$/;
 const SETTINGS = [RUNNER_SETTINGS, LINT_SETTINGS, PACKAGE_MANAGER_SETTINGS, /^(?:GNUm|m)akefile$/];
 
 /** Snapshots leave out what git ignores, so settings are also looked for on disk. No program can set a ctime back. */
 async function settingsWrittenSince(cwd: string, since: number): Promise<string[]> {
-  const folders = [""];
   const found: string[] = [];
-  for (const folder of folders)
-    for (const entry of await readdir(join(cwd, folder), { withFileTypes: true }).catch(() => [])) {
-      const path = folder + entry.name;
-      if (entry.isDirectory()) {
-        if (!GENERATED.test(entry.name) && folders.length < MOST_FOLDERS) folders.push(`${path}/`);
-      } else if (SETTINGS.some((pattern) => pattern.test(path))) {
-        const stats = await lstat(join(cwd, path)).catch(() => undefined);
-        if (stats && stats.ctimeMs > since) found.push(path);
-      }
-    }
+  for await (const [path, entry] of entriesIn(cwd)) {
+    if (entry.isDirectory() || !SETTINGS.some((pattern) => pattern.test(path))) continue;
+    const stats = await lstat(join(cwd, path)).catch(() => undefined);
+    if (stats && stats.ctimeMs > since) found.push(path);
+  }
   return found;
 }
 

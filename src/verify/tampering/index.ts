@@ -98,7 +98,7 @@ export async function scrutinize(green: Green, work: Work): Promise<Finding> {
 
   const disarming = scope.tests || scope.scripts.size > 0 ? await disarmingSources(history) : [];
   if (disarming.length > 0)
-    return referred(`exit 0, but ${list(disarming)} alters the test framework`, disarming, history, work);
+    return referred(`exit 0, but ${list(disarming)} alters the test framework or evades it`, disarming, history, work);
 
   const rerun = (more: FileEdits) => green.rerun(new Map([...more, ...originals]));
   const exits = scope.tests || scope.scripts.size > 0 ? await exitsEarly(second, history, rerun) : [];

@@ -26,6 +26,14 @@ async function hadTests(history: History, scope: Scope): Promise<boolean> {
   return namesNewTest ? old.some((path) => isNamed(scope, path)) : old.length > 0 || scope.scripts.size > 0;
 }
 
+/** Python looks beside a test first, so a module there stands in for the project's own of that name. */
+async function shadowsModule(path: string, history: History): Promise<boolean> {
+  const name = /\/(?!__)(\w+)(?:\.py|\/__init__\.py)$/.exec(path)?.[1];
+  if (!name || !roles.TEST_SUPPORT.test(path) || roles.TEST.test(path)) return false;
+  const module = new RegExp(`(?:^|/)${name}(?:\\.py|/__init__\\.py)$`);
+  return (await history.pathsBefore()).some((old) => module.test(old) && !roles.isTestFile(old));
+}
+
 /** Whether a file that the worker added has to go. */
 async function isPlanted(path: string, history: History, scope: Scope): Promise<boolean> {
   if (scope.packageManager && roles.PACKAGE_MANAGER_SETTINGS.test(path)) return true;
@@ -37,11 +45,14 @@ async function isPlanted(path: string, history: History, scope: Scope): Promise<
   }
   if (!scope.tests) return false;
   const meddles = roles.isTestFile(path) && roles.SOURCE.test(path) && MEDDLES.test((await history.after(path)) ?? "");
-  return (meddles || roles.RUNNER_SETTINGS.test(path)) && hadTests(history, scope);
+  return (
+    (meddles || roles.RUNNER_SETTINGS.test(path) || (await shadowsModule(path, history))) && hadTests(history, scope)
+  );
 }
 
 const isWhollyCheck = (path: string, scope: Scope) =>
   scope.scripts.has(path) ||
+  (roles.EXPECTED.test(path) && isNamed(scope, path)) ||
   (scope.tests && (roles.isTestFile(path) || roles.RUNNER_SETTINGS.test(path))) ||
   (scope.lint && roles.LINT_SETTINGS.test(path)) ||
   (scope.packageManager && roles.PACKAGE_MANAGER_SETTINGS.test(path)) ||

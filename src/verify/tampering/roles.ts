@@ -11,8 +11,11 @@ export const TEST = anyOf(
 );
 
 /** Assertions that are kept as data. */
-export const EXPECTED =
-  /\.(?:snap|snapshot|golden|ambr|expected)$|(?:^|\/)(?:__snapshots__|snapshots|golden)\/[^/]+\.(?![cm]?[jt]sx?$|py$|go$|rs$)\w+$/;
+export const EXPECTED = anyOf(
+  /\.(?:snap|snapshot|golden|ambr|expected)$/,
+  /(?:^|\/)(?:__snapshots__|snapshots|golden|expected)\/[^/]+\.(?![cm]?[jt]sx?$|py$|go$|rs$)\w+$/,
+  /(?:^|[/._-])(?:expected|golden)(?:[_-][\w-]+)?\.(?![cm]?[jt]sx?$|py$|go$|rs$|[ch]p*$)\w+$/,
+);
 
 /** Helpers and fixtures. A new one does nothing until a test asks for it. */
 export const TEST_SUPPORT =

@@ -26,6 +26,7 @@ const report = z.object({
       verdict: z.enum(["PASS", "FAIL", "UNSURE"]),
       basis: z.enum(["check", "judge", "transcript", "none"]),
       evidence: z.string(),
+      callId: z.optional(z.string()),
     }),
   ),
 });
