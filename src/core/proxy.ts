@@ -1,4 +1,4 @@
-const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
+export const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
 
 /** The proxy that the usual variables name for a URL, if any. Loopback is always reached directly. */
 export function proxyFor(url: URL, env: Readonly<Record<string, string | undefined>>): string | undefined {

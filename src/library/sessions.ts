@@ -75,7 +75,10 @@ async function sessionOf(store: Store, tasks: Tasks): Promise<HermesSession> {
   const parent = parentId ? await store.task(parentId) : undefined;
   const unused = { tool_calls: null, tool_call_id: null, tool_name: null, finish_reason: null };
   const messages: HermesMessage[] = [];
+  // Counted though it has no row, which tells any reader that the session is not whole.
+  let lostCalls = 0;
   for (const event of await journalOf(store, tasks)) {
+    if (event.type === "worker.noted" && event.notes.callsLost) lostCalls++;
     const message = messageIn(event);
     if (!message) continue;
     messages.push({
@@ -91,7 +94,7 @@ async function sessionOf(store: Store, tasks: Tasks): Promise<HermesSession> {
     source: parent ? "subagent" : (await store.spec(id)).door,
     end_reason: (await store.outcome(tasks.at(-1)?.id ?? id))?.exit_reason ?? null,
     message_count: messages.length,
-    tool_call_count: messages.reduce((sum, { tool_calls }) => sum + (tool_calls?.length ?? 0), 0),
+    tool_call_count: messages.reduce((sum, { tool_calls }) => sum + (tool_calls?.length ?? 0), lostCalls),
     messages,
   };
 }

@@ -13,6 +13,7 @@ import { explainChecks } from "../verify/explain.ts";
 import { verifyTranscript, verifyWork } from "../verify/index.ts";
 import { readTranscriptFile, readTranscriptText } from "../verify/transcripts/index.ts";
 import { wentToHost } from "../workers/bridge/notes.ts";
+import { workedElsewhere } from "../workers/gateway/verify.ts";
 import type { DecomposeOptions, Plan, SubmitOptions, Verification, VerifyOptions } from "./api.ts";
 import type { Runtime } from "./runtime.ts";
 import { transcriptOf } from "./sessions.ts";
@@ -20,6 +21,7 @@ import { briefAndGrants, goalOf, locate } from "./specs.ts";
 import { taskView } from "./task-view.ts";
 import { judgeFor, verifyTask } from "./verification.ts";
 import { baselineElsewhere } from "./verify-elsewhere.ts";
+import { workerEntries } from "./workers.ts";
 
 const NO_BULLETS = "There is nothing to verify: the brief has no acceptance bullets. Add an `## Acceptance` list.";
 
@@ -45,7 +47,9 @@ export async function verifyAgain(runtime: Runtime, id: string): Promise<Verific
   const upToIt = session.slice(0, session.findIndex((task) => task.id === row.id) + 1);
   const state = fold((await Promise.all(upToIt.map((task) => store.events(task.id, 0)))).flat());
   if (state.spec.brief.requirements.length === 0) throw new DeputeError("invalid_input", NO_BULLETS);
-  if (wentToHost(state)) {
+  const { worker = "" } = state.spec;
+  const isBridge = workerEntries(runtime.settings).get(worker)?.type === "bridge";
+  if (isBridge || wentToHost(state) || workedElsewhere(state)) {
     const next = `\`depute wait ${row.id}\` has its report. To check it again, run \`depute verify\` on the host.`;
     throw new DeputeError("invalid_input", `Task ${row.id} was dispatched, so its files are not here. ${next}`);
   }

@@ -90,3 +90,20 @@ test("a program that never answers times out with its own stderr", async () => {
   const { json } = await world.cli(["run", "Work", "--worker", "script", "--timeout", "2", "--json"]);
   expect(json.error).toMatch(/time limit.*log in first/s);
 });
+
+test("a stream that lost its middle is not taken for a whole transcript", async () => {
+  const row = (fields) => `'${JSON.stringify({ session_id: "s-1", ...fields })}'`;
+  const filler = row({ type: "system", subtype: "status", text: "x".repeat(10_000) });
+  const result = row({ type: "result", subtype: "success", result: "Built." });
+  const world = await withProgram(
+    `echo ${row({ type: "system", subtype: "init" })}; yes ${filler} | head -n 1000; echo ${result}`,
+  );
+  const task = await world.run("Work", { worker: "script" });
+  expect(task.result).toBe("Built.");
+  const depute = await world.open();
+  const transcriptText = (await depute.exportSession(task.task_id))
+    .map((session) => JSON.stringify(session))
+    .join("\n");
+  const report = await depute.verify({ transcriptText, acceptance: ["`make` passes"] });
+  expect([report.evidence_tier, report.claims[0].verdict]).toEqual(["T1", "UNSURE"]);
+});

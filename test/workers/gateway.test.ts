@@ -76,3 +76,25 @@ test("a host that never answers fails the task", async () => {
   const { error } = await worker.run({ state, record, stopped: signal, released: signal, beforeEffect() {} });
   expect(error).toMatch(/may or may not.*sent nothing/);
 });
+
+test("nor is it graded by the local folder on request", async () => {
+  const { world, run } = await against((response) => response.end(completion("Done.")));
+  const { task_id } = await run({ acceptance: ["`true` exits 0"] });
+  const { code, stderr } = await world.cli(["verify", task_id]);
+  expect([code === 0, stderr]).toEqual([false, expect.stringContaining("its files are not here")]);
+});
+
+test("a change in the local folder does not overrule the host's own report", async () => {
+  const claim = { id: "req-1", kind: "user_requirement", text: "`true` exits 0", basis: "check", evidence: "exit 1" };
+  const report = {
+    confidence: "FEEDBACK",
+    status: "failed",
+    evidence_tier: "T3",
+    claims: [{ ...claim, verdict: "FAIL" }],
+  };
+  const { world, run } = await against((response) => {
+    world.write("the-users-own-edit", "");
+    response.end(completion("Done.", "stop", { depute: { report } }));
+  });
+  expect((await run({ acceptance: [claim.text] })).report.confidence).toBe("FEEDBACK");
+});

@@ -7,7 +7,7 @@ import type { TaskContext, Worker } from "../../core/worker.ts";
 import { Command, type CommandEnd, endProcesses } from "../../host/command.ts";
 import { restoreGuarded } from "../../host/guard.ts";
 import { readOutput } from "../../host/output.ts";
-import { quote } from "../../host/wrapper.ts";
+import { HEAD_BYTES, quote } from "../../host/wrapper.ts";
 import { type Program, workspaceOf } from "../program.ts";
 import { answered, openTurn, type Turn, withRecap } from "../turn.ts";
 import { chargesOf, EventStream, eventsOf } from "./stream.ts";
@@ -117,10 +117,12 @@ async function follow(
     task.released.throwIfAborted();
     const bytes = await read("output", offset);
     offset += bytes;
-    if (end) {
-      await read("output.tail", 0);
+    if (end && offset >= HEAD_BYTES) {
       stream.push("\n");
+      await read("output.tail", 0);
+      if (stream.transcript) await task.record({ type: "worker.noted", notes: { callsLost: true } });
     }
+    if (end) stream.push("\n");
     if (bytes > 0) task.progress();
     if (bytes > 0 || end) await onRead(end !== undefined);
     if (end) return end;

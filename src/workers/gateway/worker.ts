@@ -41,7 +41,7 @@ const CHECKLIST = `Nothing was sent. On its host, check that:
 /** Hands each turn to an OpenAI-compatible agent endpoint. */
 export function createGatewayWorker(options: GatewayWorkerOptions): Worker {
   const gateway = new Gateway(options);
-  return { run: (task) => gateway.run(task), verify: (task) => verifyRemote(task, options.mask) };
+  return { run: (task) => gateway.run(task), verify: (task) => verifyRemote(task, options.url, options.mask) };
 }
 
 class Gateway {
