@@ -85,7 +85,8 @@ function readLine(source: string, next = ""): Line {
     const isSection = label?.kind && label.kind !== "other" && (label.kind === "hidden" || /[:：]|\*\*/.test(body));
     return isSection ? { source, type: "label", indent, listed: true, ...label } : line("bullet", body);
   }
-  const underline = /^(=|-)\1{2,}$/.exec(next.trimEnd())?.[1];
+  // An indented line is the rest of a bullet, whatever stands under it.
+  const underline = indent < 2 && /^(=|-)\1{2,}$/.exec(next.trimEnd())?.[1];
   if (underline && !label?.text && (underline === "=" || label)) return heading(text, underline === "=" ? 1 : 2);
   if (label) return { source, type: "label", indent, ...label };
   return line(text.includes(" | ") && /^[-:| ]+\|[-:| ]+$/.test(next.slice(0, 80).trim()) ? "row" : "prose");

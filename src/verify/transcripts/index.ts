@@ -10,10 +10,22 @@ export type { HermesSession } from "../../core/transcript.ts";
 export { readSessions } from "./hermes.ts";
 export { createLineReader, type LineReader } from "./lines.ts";
 
+const LARGE_BYTES = 16 * 2 ** 20;
+/** Part of the heap's limit, though nothing can be kept there. */
+const YOUNG_HEAP_BYTES = 48 * 2 ** 20;
+
 function refuseIfOver(bytes: number, subject: string): void {
   if (bytes <= LIMITS.transcriptBytes) return;
   const limit = `${LIMITS.transcriptBytes / 2 ** 20} MB`;
   throw new DeputeError("invalid_input", `${subject} is larger than the limit of ${limit}. Export one session.`);
+}
+
+/** Every call's output is kept, and a full heap would end the process with no word of why. */
+async function refuseIfMemoryIsShort(subject: string): Promise<void> {
+  const { used_heap_size: used, heap_size_limit: limit } = (await import("node:v8")).getHeapStatistics();
+  if (used < 0.8 * (limit - YOUNG_HEAP_BYTES)) return;
+  const next = "Raise it with NODE_OPTIONS=--max-old-space-size=4096, or export one session.";
+  throw new DeputeError("invalid_input", `${subject} does not fit in Node's memory limit. ${next}`);
 }
 
 export function readTranscriptText(text: string): Transcript {
@@ -61,6 +73,7 @@ export async function readTranscriptFile(path: string): Promise<Transcript> {
       // A pipe reports no size.
       bytes += chunk.length;
       refuseIfOver(bytes, subject);
+      if (bytes > LARGE_BYTES) await refuseIfMemoryIsShort(subject);
       const text = decoder.decode(chunk, { stream: true });
       if (!reader.recognised && text.includes("\0")) {
         throw new DeputeError("invalid_input", `${subject} is not UTF-8 text. Save it as UTF-8.`);
