@@ -11,7 +11,7 @@ export function fillStore(home, count) {
   const values = columns.map(({ name }) => own[name] ?? name);
   const copies = `WITH RECURSIVE copies(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM copies WHERE i < ${count})`;
   database.exec(`
-    PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+    PRAGMA journal_mode = DELETE; PRAGMA synchronous = OFF;
     CREATE TEMP TABLE seed AS SELECT seq, at, body FROM events;
     ${copies} INSERT INTO tasks SELECT ${values} FROM copies, tasks WHERE n = 1;
     ${copies} INSERT INTO events (task, seq, at, body) SELECT i, seq, at, body FROM copies CROSS JOIN seed;

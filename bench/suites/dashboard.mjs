@@ -5,9 +5,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { DatabaseSync } from "@photostructure/sqlite";
 import { call, say } from "../../scripts/scripted-model.mjs";
 import { launchChromium } from "../../test/browser/chromium.mjs";
+import { fillStore } from "../lib/fill.mjs";
 import { median } from "../lib/measure.mjs";
 import { DIST, figuresSuite, urlOfServer, withStage } from "../lib/stage.mjs";
 
@@ -43,21 +43,6 @@ function prepare({ token, selector }) {
       requestAnimationFrame(look);
     });
   globalThis.shown = globalThis.painted(() => document.querySelector(selector));
-}
-
-/** Copies the store's one task, with its events, until there are `count`. */
-function fillStore(home, count) {
-  const database = new DatabaseSync(join(home, "journal.db"));
-  const id = "printf('%08x-0000-4000-8000-000000000000', i)";
-  const own = { n: "i", rank: "i", id, session_id: id, root_id: id, key: "NULL", title: "'Task ' || i" };
-  const columns = database.prepare("SELECT name FROM pragma_table_info('tasks')").all();
-  const values = columns.map(({ name }) => own[name] ?? name);
-  const copies = `WITH RECURSIVE copies(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM copies WHERE i < ${count})`;
-  database.exec(`
-    ${copies} INSERT INTO tasks SELECT ${values} FROM copies, tasks WHERE n = 1;
-    ${copies} INSERT INTO events (task, seq, at, body) SELECT i, seq, at, body FROM copies, events WHERE task = 1;`);
-  assert.equal(database.prepare("SELECT count(*) AS count FROM tasks").get().count, count);
-  database.close();
 }
 
 /** Runs in the page. */
