@@ -126,17 +126,19 @@ export class SqliteReader {
   }
 
   unverified(limit: number): Promise<TaskRow[]> {
-    const where = `confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED') AND parent_id IS NULL
+    // Left to itself, the planner walks every top-level task.
+    const latest = `SELECT n FROM tasks INDEXED BY tasks_unverified
+      WHERE confidence IN ('PARTIAL', 'FEEDBACK', 'FAILED') AND parent_id IS NULL
       AND NOT EXISTS (SELECT 1 FROM tasks AS later WHERE later.session_id = tasks.session_id AND later.n > tasks.n)
       ORDER BY n DESC LIMIT ?1`;
-    return this.db.read(() => this.rowsWhere(where, limit));
+    return this.db.read(() => this.rowsWhere(`n IN (${latest}) ORDER BY n DESC`, limit));
   }
 
   spend(from: number, until: number): Promise<ModelSpend[]> {
     const sql = `SELECT value ->> 'model' AS model, sum(value ->> 'requests') AS requests,
         sum((value ->> 'promptTokens') + (value ->> 'completionTokens')) AS tokens,
         iif(count(value ->> 'estimatedUsd') = count(*), sum(value ->> 'estimatedUsd'), NULL) AS usd
-      FROM tasks, json_each(tally, '$.costs') WHERE created_at >= ? AND created_at < ? GROUP BY 1 ORDER BY 1`;
+      FROM tasks, jsonb_each(tally, '$.costs') WHERE created_at >= ? AND created_at < ? GROUP BY 1 ORDER BY 1`;
     return this.db.read(() => this.db.all<ModelSpend>(sql, from, until));
   }
 
@@ -159,7 +161,7 @@ export class SqliteReader {
         sum(value ->> 'promptTokens') AS promptTokens, sum(value ->> 'completionTokens') AS completionTokens,
         iif(count(value ->> 'estimatedUsd') = count(*), sum(value ->> 'estimatedUsd'), NULL) AS estimatedUsd,
         sum(value ->> 'unmeteredRequests') AS unmeteredRequests
-      FROM tasks, json_each(tally, '$.costs') GROUP BY 1, 2 ORDER BY min(n), min(json_each.key)`;
+      FROM tasks, jsonb_each(tally, '$.costs') GROUP BY 1, 2 ORDER BY min(n), min(jsonb_each.key)`;
     return this.db.read(() => this.db.all<ModelCost>(sql).map((row) => ({ ...row })));
   }
 
