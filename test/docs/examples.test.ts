@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { findCommand } from "../../src/cli/parse.ts";
-import { serve } from "../support/server.ts";
+import { serveCli } from "../support/server.ts";
 import { CLI, call, createWorld, say } from "../support/world.ts";
 import { blocksIn, deputeCallsIn } from "./pages.ts";
 
@@ -23,6 +23,8 @@ const SESSIONS = {
 
 /** Commands that end by themselves, and need no server, host or other program. */
 const SELF_CONTAINED = /^(?:run|chat|diff|merge|clean|route|verify|cron (?:create|list)|vault (?!watch)\w+)$/;
+
+const TASK_ID = /\b(?:ID|3f9a1c2e)\b/;
 
 const TRANSCRIPT = [
   { role: "user", content: "Fix the tests" },
@@ -52,18 +54,17 @@ test.each(Object.entries(SESSIONS))("the commands in %s run", async (page, expec
   world.sh("git update-ref refs/remotes/origin/main HEAD");
   world.write(join(world.root, "bin/depute"), `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`);
   const env = { ...world.env, PATH: `${world.root}/bin:${world.env.PATH}` };
-  const depute = await world.open();
   const lines = blocksIn("sh")
     .filter(({ path }) => path === page)
     .flatMap(({ text }) => text.split("\n"))
     .filter((line) => deputeCallsIn(line).some((argv) => SELF_CONTAINED.test(findCommand(argv).row?.name)));
 
   let output = "";
-  if (page === "docs/chat.md") await world.run("Start a conversation");
+  let id = "";
+  if (page === "docs/chat.md") await world.cli(["run", "Start a conversation"]);
   for (const line of lines) {
-    const [newest] = await depute.list();
-    const script = line.replace(/\b(?:ID|3f9a1c2e)\b/, newest?.task_id);
-    const running = execute("bash", ["-c", script], { cwd: world.dir, env });
+    if (TASK_ID.test(line)) id ||= (await world.cli(["list", "--json"])).json[0].task_id;
+    const running = execute("bash", ["-c", line.replace(TASK_ID, id)], { cwd: world.dir, env });
     running.child.stdin.end();
     output += (await running).stdout;
   }
@@ -114,7 +115,7 @@ test.each(snippets.filter(({ path }) => path !== SCRIPTS_PAGE))("a program in $p
       "": [say("done")],
     },
   });
-  const server = text.includes(":8642") ? await serve(world) : undefined;
+  const server = text.includes(":8642") ? await serveCli(world) : undefined;
   symlinkSync(resolve("node_modules"), join(world.root, "node_modules"));
   const source = [before, text, after]
     .join("\n")
@@ -128,7 +129,7 @@ test.each(snippets.filter(({ path }) => path !== SCRIPTS_PAGE))("a program in $p
 test.each(snippets.filter(({ path }) => path === SCRIPTS_PAGE))("the $lang script runs", async ({ lang, text }) => {
   const script = call("execute_code", { code: text, language: lang === "js" ? "javascript" : lang });
   const world = await createWorld({ files, agents: { "": [script, say("done")] } });
-  await world.run("Run the script");
+  await world.cli(["run", "Run the script"]);
   const output = expect.stringContaining(lang === "js" ? "import os" : "app.py 2");
   expect(world.turns[1].results).toMatchObject([{ status: "success", output }]);
 });

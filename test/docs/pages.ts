@@ -35,7 +35,7 @@ export function deputeCallsIn(script) {
   const walk = (node) => {
     if (!(node instanceof Object)) return [];
     if (node.type !== "Command") return Object.values(node).flatMap(walk);
-    const words = [node.name, ...node.suffix].map((word) => word?.value);
+    const words = [node.name, ...node.suffix.filter(({ type }) => type === "Word")].map((word) => word?.value);
     const at = words[0] === "npx" ? words.indexOf("depute") : 0;
     return words[at] === "depute" ? [words.slice(at + 1)] : [];
   };
