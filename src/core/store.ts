@@ -164,8 +164,11 @@ export interface Store {
   /** Gives the orphans of these trees to the runner: all of them, or only those that need stopping. */
   adopt(rootIds: readonly string[], runner: RunnerInfo, onlyStopping?: boolean): Promise<void>;
   renew(runner: RunnerInfo): Promise<void>;
-  /** Removes a runner and orphans its tasks. An `idle` one is removed only if it has none: resolves with whether it was. */
-  retire(runnerId: string, how: "crashed" | "closed" | "idle"): Promise<boolean>;
+  /**
+   * Removes a runner and orphans its tasks, and resolves with whether it did. An `idle` one is removed only if it has
+   * none. With `ifExpired`, a shared store spares one that has renewed since it was seen to be silent.
+   */
+  retire(runnerId: string, how: "crashed" | "closed" | "idle", ifExpired?: boolean): Promise<boolean>;
 
   task(id: string): Promise<TaskRow | undefined>;
   /** Up to `limit` ids that start with the prefix. */

@@ -41,11 +41,13 @@ const IDLE_MS = 250;
 
 const pause = (ms: number) => new Promise((resume) => setTimeout(resume, ms));
 
+const isDead = (store: Store, process: string) =>
+  isAlive(process) === false && (!store.shared || isOfThisBoot(process));
+
 /** The runners that have died or frozen. */
 export async function lostRunners(store: Store): Promise<string[]> {
   const runners = await store.runners();
-  const isDead = (process: string) => isAlive(process) === false && (!store.shared || isOfThisBoot(process));
-  return runners.filter(({ expired, process }) => expired || isDead(process)).map(({ id }) => id);
+  return runners.filter(({ expired, process }) => expired || isDead(store, process)).map(({ id }) => id);
 }
 
 /** Holds this process's leases: fills its slots from the queue, keeps its tasks, and takes over the orphans it tends. */
@@ -183,8 +185,12 @@ export class Runner {
   }
 
   async #retireLost(): Promise<void> {
-    const lost = (await lostRunners(this.#store)).filter((id) => id !== this.info.id);
-    await Promise.all(lost.map((id) => this.#store.retire(id, "crashed")));
+    const others = (await this.#store.runners()).filter(({ id }) => id !== this.info.id);
+    const retirements = others.map(({ id, process, expired }) => {
+      const hasDied = isDead(this.#store, process);
+      return (hasDied || expired) && this.#store.retire(id, "crashed", !hasDied);
+    });
+    await Promise.all(retirements);
   }
 
   /** Resolves with the trees that it had to leave. */

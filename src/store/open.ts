@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { DeputeError, hasCode } from "../core/errors.ts";
 import type { Store } from "../core/store.ts";
+import { explainMissingPackage } from "./missing-package.ts";
 import { openSqliteStore } from "./sqlite/store.ts";
 
 /** The part of the settings that says where the journal is. */
@@ -15,10 +15,4 @@ export async function openStore({ home, config }: StoreSettings, host?: string):
   if (!url) return openSqliteStore(join(home, "journal.db"));
   const { openPostgresStore } = await import("./postgres/store.ts").catch(explainMissingPackage);
   return openPostgresStore(url, host);
-}
-
-function explainMissingPackage(error: unknown): never {
-  if (!hasCode(error, "ERR_MODULE_NOT_FOUND")) throw error;
-  const next = "Install them beside depute: `npm install pg pg-boss@12.40.0` (with -g if depute is global).";
-  throw new DeputeError("invalid_config", `store.url needs the packages pg and pg-boss. ${next}`, { cause: error });
 }

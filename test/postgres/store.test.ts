@@ -137,3 +137,15 @@ describe("the queue", () => {
     await expect(store.append(lease, [note("late")])).rejects.toMatchObject({ code: "lease_lost" });
   });
 });
+
+test("a runner that renews after it was seen to be silent is not retired", async () => {
+  const store = await connected(await freshDatabase());
+  for (const id of ["late", "gone"]) await store.renew(runner(id, { leaseMs: 1 }));
+  await until("both to expire", async () => (await store.runners()).every(({ expired }) => expired));
+  await store.renew(runner("late", { leaseMs: 60_000 }));
+  expect([await store.retire("late", "crashed", true), await store.retire("gone", "crashed", true)]).toEqual([
+    false,
+    true,
+  ]);
+  expect(await store.runners()).toMatchObject([{ id: "late" }]);
+});

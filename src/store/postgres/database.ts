@@ -17,7 +17,7 @@ export interface Transaction extends Sql {
   executeSql(sql: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
 }
 
-const CONNECTIONS = 8;
+const CONNECTIONS = 7;
 const OUTAGE_PATIENCE_MS = 60_000;
 /** Enough for a quick restart, and short enough for someone who mistyped the URL. */
 const FIRST_CONTACT_MS = 2000;
@@ -36,6 +36,7 @@ export class Database implements Sql {
   readonly #config: pg.ClientConfig;
   readonly #address: string;
   readonly #pool: pg.Pool;
+  readonly #reserved: pg.Pool;
   readonly #names = new Map<string, string>();
   readonly #busy = new Set<Promise<unknown>>();
   #patienceMs = FIRST_CONTACT_MS;
@@ -54,6 +55,7 @@ export class Database implements Sql {
       types,
     };
     this.#pool = this.newPool(CONNECTIONS);
+    this.#reserved = this.newPool(1);
   }
 
   static async open(url: string): Promise<Database> {
@@ -78,6 +80,11 @@ export class Database implements Sql {
   /** One statement, which must be safe to repeat. */
   all<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
     return this.patiently(() => this.#query<Row>(this.#pool, sql, values));
+  }
+
+  /** Like `all`, on a connection of its own: a lease must not run out in the line behind a burst of appends. */
+  urgently<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
+    return this.patiently(() => this.#query<Row>(this.#reserved, sql, values));
   }
 
   /** Commits once. `work` runs again after a deadlock or a lost connection, unless its commit had landed. */
@@ -113,7 +120,7 @@ export class Database implements Sql {
     if (this.#closed) return;
     this.#closed = true;
     await Promise.allSettled(this.#busy);
-    await this.#pool.end();
+    await Promise.all([this.#pool.end(), this.#reserved.end()]);
   }
 
   async #repeat<Result>(attempt: () => Promise<Result>): Promise<Result> {

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import type { Pool } from "pg";
-import { type Clock, PgBoss } from "pg-boss";
+import type { Clock, PgBoss } from "pg-boss";
 import { CLUSTER_LEASE_MS } from "../../core/store.ts";
 import type { TaskSpec } from "../../core/task.ts";
+import { explainMissingPackage } from "../missing-package.ts";
 import type { Database, Transaction } from "./database.ts";
 
 /** Where a task waits, and what sets it apart there. */
@@ -48,7 +49,7 @@ function byQueue<Each extends Job>(jobs: readonly Each[]): Map<string, Each[]> {
 
 const idsOf = (jobs: readonly Job[]) => jobs.map(({ id }) => id);
 
-/** pg-boss, with a queue for each placement. It starts on first use, since most commands only read. */
+/** pg-boss, with a queue for each placement. It is loaded on first use, since most commands only read. */
 export class Queue {
   readonly host: string;
   /** Its own, since it is called on from inside transactions that may hold all of the store's. */
@@ -68,7 +69,7 @@ export class Queue {
     const labels = spec.labels ?? [];
     const queue = digest([host, labels]);
     if (!this.#created.has(queue)) {
-      await (await this.#started()).createQueue(queue, QUEUE_OPTIONS);
+      await (await this.started()).createQueue(queue, QUEUE_OPTIONS);
       const sql = "INSERT INTO depute.placements VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
       await this.#pool.query(sql, [queue, host, labels]);
       this.#created.add(queue);
@@ -85,28 +86,28 @@ export class Queue {
         priority: -(rank % 2 ** 31),
         group: { id: needs },
       }));
-      await (await this.#started()).insert(queue, rows, { db });
+      await (await this.started()).insert(queue, rows, { db });
     }
   }
 
   async remove(db: Transaction, jobs: readonly Job[]): Promise<void> {
-    for (const [queue, group] of byQueue(jobs)) await (await this.#started()).deleteJob(queue, idsOf(group), { db });
+    for (const [queue, group] of byQueue(jobs)) await (await this.started()).deleteJob(queue, idsOf(group), { db });
   }
 
   /** A job that is fetched and then gets no heartbeat is offered again. */
   async fetch(queue: string, batchSize: number, exceptNeeds: string[]): Promise<(Job & { taskId: string })[]> {
-    const boss = await this.#started();
+    const boss = await this.started();
     const jobs = await boss.fetch<{ taskId: string }>(queue, { batchSize, ignoreGroups: exceptNeeds });
     return jobs.map(({ id, data }) => ({ id, queue, taskId: data.taskId }));
   }
 
   async heartbeat(jobs: readonly Job[]): Promise<void> {
-    for (const [queue, group] of byQueue(jobs)) await (await this.#started()).touch(queue, idsOf(group));
+    for (const [queue, group] of byQueue(jobs)) await (await this.started()).touch(queue, idsOf(group));
   }
 
   /** Offers again the jobs whose heartbeats have stopped. A failure loses nothing: the next pass does the same. */
   supervise(): void {
-    this.#supervising ??= this.#started()
+    this.#supervising ??= this.started()
       .then((boss) => boss.supervise())
       .catch(() => {})
       .finally(() => (this.#supervising = undefined));
@@ -118,8 +119,17 @@ export class Queue {
     if (!this.#pool.ending) await this.#pool.end();
   }
 
-  #started(): Promise<PgBoss> {
-    this.#boss ??= new PgBoss({
+  started(): Promise<PgBoss> {
+    this.#boss ??= this.#start().catch((error) => {
+      this.#boss = undefined;
+      throw error;
+    });
+    return this.#boss;
+  }
+
+  async #start(): Promise<PgBoss> {
+    const { PgBoss } = await import("pg-boss").catch(explainMissingPackage);
+    const boss = new PgBoss({
       db: { executeSql: (sql, values) => this.#pool.query(sql, values) },
       schema: "depute_queue",
       clock,
@@ -128,14 +138,8 @@ export class Queue {
       registerInstance: false,
       monitorIntervalSeconds: 1,
       openTelemetry: { enabled: false },
-    })
-      // These come from its background upkeep, which tries again. Our own calls reject.
-      .on("error", () => {})
-      .start()
-      .catch((error) => {
-        this.#boss = undefined;
-        throw error;
-      });
-    return this.#boss;
+    });
+    // These come from its background upkeep, which tries again. Our own calls reject.
+    return boss.on("error", () => {}).start();
   }
 }

@@ -13,7 +13,7 @@ import { Changes } from "./changes.ts";
 import { Claims } from "./claims.ts";
 import { Database, type Sql } from "./database.ts";
 import { type Job, Queue } from "./queue.ts";
-import { countQueued, DESCENDANTS, eventsAfter, PostgresReader } from "./reader.ts";
+import { countQueued, DESCENDANTS, EXPIRED, eventsAfter, PostgresReader } from "./reader.ts";
 import { postgresRecords, writeRecord } from "./records.ts";
 import { type Head, Transition } from "./transition.ts";
 
@@ -218,13 +218,17 @@ class PostgresStore extends PostgresReader implements Store {
   }
 
   async renew({ id, process, offer, leaseMs }: RunnerInfo): Promise<void> {
-    const jobs = await this.db.all<Job>(
+    const jobs = await this.db.urgently<Job>(
       `WITH renewed AS (${ENLIST} DO UPDATE SET offer = $3, lease_ms = excluded.lease_ms, renewed_at = excluded.renewed_at)
        SELECT job_id AS id, queue FROM depute.tasks WHERE runner_id = $1 AND job_id IS NOT NULL`,
       ...[id, process, offer, leaseMs],
     );
     await this.db.patiently(() => this.#queue.heartbeat(jobs));
-    if (offer !== null) this.#queue.supervise();
+    if (offer !== null) {
+      // A worker that could never fetch must fail as it joins.
+      await this.db.patiently(() => this.#queue.started());
+      this.#queue.supervise();
+    }
     const [upkeep] = await this.db.all<{ hasUnplaced: boolean }>(
       `WITH old AS (DELETE FROM depute.receipts WHERE at < depute.now_ms() - ${RECEIPT_MS})
        SELECT EXISTS (SELECT FROM depute.tasks WHERE ${UNPLACED}) AS "hasUnplaced"`,
@@ -235,9 +239,11 @@ class PostgresStore extends PostgresReader implements Store {
     });
   }
 
-  retire(runnerId: string, how: "crashed" | "closed" | "idle"): Promise<boolean> {
+  retire(runnerId: string, how: "crashed" | "closed" | "idle", ifExpired = false): Promise<boolean> {
     return this.#transition(async (step) => {
-      await step.tx.all("SELECT FROM depute.runners WHERE id = $1 FOR UPDATE", runnerId);
+      const sql = `SELECT ${EXPIRED} AS expired FROM depute.runners WHERE id = $1 FOR UPDATE`;
+      const [runner] = await step.tx.all<{ expired: boolean }>(sql, runnerId);
+      if (ifExpired && !runner?.expired) return false;
       const held = await step.lock("runner_id = $1", runnerId);
       if (how === "idle" && held.length > 0) return false;
       for (const head of held) {
