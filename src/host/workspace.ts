@@ -115,7 +115,7 @@ export function openWorkspace({ home: given, homes, sessionId, grants, env: runn
     scratch,
     records: `${home}/records/${sessionId}`,
     get snapshots() {
-      return `${home}/snapshots/${basename(grants.cwd).slice(0, 40)}-${fnv1a(grants.cwd)}`;
+      return snapshotsFolder(home, grants.cwd);
     },
     get policy() {
       if (policy) return policy;
@@ -135,6 +135,9 @@ export function openWorkspace({ home: given, homes, sessionId, grants, env: runn
     },
   };
 }
+
+export const snapshotsFolder = (home: string, cwd: string): string =>
+  `${home}/snapshots/${basename(cwd).slice(0, 40)}-${fnv1a(cwd)}`;
 
 export const tempFolder = ({ scratch }: Pick<Workspace, "scratch">): string => `${scratch}/tmp`;
 

@@ -1,16 +1,17 @@
 import { existsSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import type { Settings } from "../config/index.ts";
 import { DeputeError, messageOf } from "../core/errors.ts";
 import { isWithin } from "../host/policy.ts";
 import { allRecords, recordFile, type TreeRecord } from "../host/trees/record.ts";
-import { fnv1a } from "../host/workspace.ts";
+import { snapshotsFolder } from "../host/workspace.ts";
 import { connectToPostgres, connectToSqlite, journalOf, type Sql } from "../store/connection.ts";
 import { openStore } from "../store/open.ts";
 import { batchesOf, foldersInUse, removeTasks, sweepEvents, sweepRecords, type TaskOfRecord } from "../store/prune.ts";
 import { type PastTask, planPrune, type ReasonToKeep } from "../store/prune-plan.ts";
 import { RUN, type RunEntry } from "./cron/types.ts";
+import { CRON_CALL, GATEWAY_KEY, GATEWAY_SESSION } from "./record-kinds.ts";
 
 export interface PruneOptions {
   readonly olderThanMs: number;
@@ -32,9 +33,9 @@ export interface PruneResult {
 const SESSION_FOLDERS = ["scratch", "records", "transcripts"];
 
 const recordKinds = (before: number): Record<string, TaskOfRecord> => ({
-  "gateway-session": (_, json) => JSON.parse(json),
-  "gateway-key": (_, json) => JSON.parse(json).taskId,
-  "cron-call": (callKey) => callKey.split("-")[0],
+  [GATEWAY_SESSION]: (_, json) => JSON.parse(json),
+  [GATEWAY_KEY]: (_, json) => JSON.parse(json).taskId,
+  [CRON_CALL]: (callKey) => callKey.split("-")[0],
   [RUN](_, json) {
     const { run }: RunEntry = JSON.parse(json);
     return Date.parse(run.ended_at ?? run.scheduled_until) < before ? run.task_id : undefined;
@@ -88,7 +89,7 @@ async function pruneStore(sql: Sql, home: string, before: number, dryRun: boolea
     await sweepEvents(sql);
     const inUse = await foldersInUse(sql);
     for (const cwd of new Set(removed.map((task) => task.cwd))) {
-      const snapshots = join(home, "snapshots", `${basename(cwd).slice(0, 40)}-${fnv1a(cwd)}`);
+      const snapshots = snapshotsFolder(home, cwd);
       // Its time shows a use that the journal does not, such as by `depute verify`.
       const usedAt = statSync(snapshots, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
       if (!inUse.has(cwd) && usedAt < before) await remove(snapshots);

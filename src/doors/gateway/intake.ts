@@ -2,14 +2,12 @@ import { createHash } from "node:crypto";
 import { hasCode } from "../../core/errors.ts";
 import type { Task } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
+import { GATEWAY_KEY, GATEWAY_SESSION } from "../../library/record-kinds.ts";
 import type { Door } from "../server/door.ts";
 import { badRequest, GatewayError } from "./errors.ts";
 import type { Turn } from "./requests.ts";
 
 const DOOR = "gateway";
-/** Kinds of record: the task that an idempotency key started, and the first task of a session that a client named. */
-const KEY = "gateway-key";
-const SESSION = "gateway-session";
 
 /** Longer than any pause that an OpenAI client makes before it retries. */
 const RETRY_WINDOW_MS = 60_000;
@@ -82,8 +80,8 @@ export class Intake {
     const previous = session === undefined ? undefined : await this.#latestOf(caller, session);
     const handle = await this.#ifRoom(() => this.#start(submission, previous, key, digest));
     const records = [
-      ...(key ? [{ kind: KEY, key, value: { taskId: handle.id, digest } }] : []),
-      ...(session && !previous ? [{ kind: SESSION, key: scoped(caller, session), value: handle.id }] : []),
+      ...(key ? [{ kind: GATEWAY_KEY, key, value: { taskId: handle.id, digest } }] : []),
+      ...(session && !previous ? [{ kind: GATEWAY_SESSION, key: scoped(caller, session), value: handle.id }] : []),
     ].map((record) => ({ ...record, dueAt: null, version: 0 }));
     // The task holds its key too, so a crash before this write cannot start the work twice.
     if (records.length > 0) await this.#door.depute.records.put(...records);
@@ -122,7 +120,7 @@ export class Intake {
   }
 
   async #startedBy(key: string, digest?: string): Promise<string | undefined> {
-    const record = await this.#door.depute.records.get<{ taskId: string; digest: string }>(KEY, key);
+    const record = await this.#door.depute.records.get<{ taskId: string; digest: string }>(GATEWAY_KEY, key);
     if (record && record.value.digest !== digest) throw keyConflict();
     return record?.value.taskId;
   }
@@ -134,7 +132,7 @@ export class Intake {
   }
 
   async #latestOf(caller: string, session: string): Promise<TaskHandle | undefined> {
-    const named = await this.#door.depute.records.get<string>(SESSION, scoped(caller, session));
+    const named = await this.#door.depute.records.get<string>(GATEWAY_SESSION, scoped(caller, session));
     const id = named ? (await this.run(caller, named.value)).task.session_id : session;
     const latest = await this.#own(caller, id);
     if (latest?.task.session_id === id) return latest.handle;

@@ -5,6 +5,7 @@ import type { TaskSpec } from "../../core/task.ts";
 import { oneLine } from "../../core/text.ts";
 import type { TaskToolContext } from "../../core/worker.ts";
 import type { CronRequest } from "../../tools/cronjob.ts";
+import { CRON_CALL } from "../record-kinds.ts";
 import { confine } from "./confine.ts";
 import { destinationOf } from "./destination.ts";
 import { createJob, findJob, listJobs, pauseJob, removeJob, resumeJob, schedulerStatus } from "./jobs.ts";
@@ -12,8 +13,6 @@ import { nextSlot, parseSchedule } from "./schedule.ts";
 import { claimNow, type Step, writesOf } from "./slots.ts";
 import { iso, JOB, type Job } from "./types.ts";
 
-/** What a call wrote, under its `callKey`. */
-const RECEIPT = "cron-call";
 const HERMES_ONLY = ["script", "no_agent", "context_from"];
 
 /** Some models fill every field, and mean nothing by an empty one. */
@@ -29,7 +28,7 @@ export async function actOnJobs(settings: Settings, call: CronRequest, { task, c
   if (request.action === "list") {
     return { success: true, jobs: (await listJobs(records)).map(viewOf), scheduler: await scheduler() };
   }
-  const receipt = await records.get<Step>(RECEIPT, callKey);
+  const receipt = await records.get<Step>(CRON_CALL, callKey);
   const { job, runs } = receipt?.value ?? (await act(request, records, callKey, task.state.spec, settings));
   if (request.action === "remove") return { success: true, removed: job.id };
   const [run] = runs;
@@ -50,7 +49,7 @@ async function act(
 ): Promise<Step> {
   const { action, job_id, schedule, prompt } = request;
   // It goes in the same commit as the change, so after a crash the call finds both or neither.
-  const receiptOf = (value: Step) => ({ kind: RECEIPT, key: callKey, value, dueAt: null, version: 0 });
+  const receiptOf = (value: Step) => ({ kind: CRON_CALL, key: callKey, value, dueAt: null, version: 0 });
   if (action === "create") {
     if (!schedule || !prompt) throw invalidInput("To create a job, give its schedule and its prompt.");
     const receipted: Records = Object.assign(Object.create(records), {
