@@ -43,7 +43,7 @@ describe.each(Object.entries(BINS))("installed from a %s", (_, bin) => {
       },
       path === "as it is" ? undefined : stranger.pathWithoutBubblewrap,
     );
-    const verified = { status: "completed", report: { confidence: "VERIFIED" } };
+    const verified = { status: "completed", report: { confidence: "PERFECT" } };
     const job = (goal, check, ...flags) => world.depute("run", goal, "--accept", `\`${check}\` passes`, ...flags);
 
     expect(await job("Use Shell", "grep shell sh.txt")).toMatchObject(verified);
