@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Model } from "../core/model.ts";
+import { skillPrompt } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TaskContext, TaskToolContext } from "../core/worker.ts";
 import { projectInstructions, readInstructions } from "./context-files.ts";
@@ -35,7 +36,7 @@ export function systemPrompt({ state, workspace }: TaskContext, home: string, me
     instructions && `# This project's instructions\n${instructions}`,
     memory,
     state.spec.instructions,
-    ...(state.spec.skills ?? []).map(({ name, path, text }) => `# Skill: ${name} (its files are in ${path})\n${text}`),
+    ...(state.spec.skills ?? []).map(skillPrompt),
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -63,6 +63,9 @@ export interface Skill {
   readonly text: string;
 }
 
+export const skillPrompt = ({ name, path, text }: Skill): string =>
+  `# Skill: ${name} (its files are in ${path})\n${text}`;
+
 /** All that a runner needs to carry a task out, frozen at submission. It holds no credential. */
 export interface TaskSpec {
   readonly brief: Brief;

@@ -1,11 +1,10 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { quote } from "../core/shell.ts";
 import type { Workspace } from "../core/workspace.ts";
 
 /** By path relative to the workspace: a file's new content, or `null` to remove it. */
 export type FileEdits = Map<string, Buffer | string | null>;
-
-const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** The first folder on the way to `path` that is now a link or a file. Writing through it could leave the copy. */
 function obstacleTo(cwd: string, path: string): string | undefined {

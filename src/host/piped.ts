@@ -5,12 +5,13 @@ import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeputeError } from "../core/errors.ts";
+import { quote } from "../core/shell.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { restoreGuarded, saveGuarded } from "./guard.ts";
 import { launcherFor } from "./sandbox/index.ts";
 import { findProgram, SYSTEM_PATH } from "./sandbox/launcher.ts";
 import { prepareScratch } from "./workspace.ts";
-import { ENTRY, ENV_PREFIX, quote } from "./wrapper.ts";
+import { ENTRY, ENV_PREFIX } from "./wrapper.ts";
 
 export interface Piped {
   readonly stdin: Writable;

@@ -1,12 +1,13 @@
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { quote } from "../core/shell.ts";
 import type { ToolContext } from "../core/tool.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { Command, type CommandEnd } from "./command.ts";
 import { explainDenial } from "./denials.ts";
 import { restoreGuarded } from "./guard.ts";
 import { readOutput, shorten } from "./output.ts";
-import { ENV_PREFIX, quote } from "./wrapper.ts";
+import { ENV_PREFIX } from "./wrapper.ts";
 
 export const OUTPUT_CHARS = 50_000;
 

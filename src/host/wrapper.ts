@@ -63,5 +63,3 @@ export const ENTRY = [
   "shift",
   'eval "$__script"',
 ].join("; ");
-
-export const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;

@@ -1,5 +1,6 @@
+import { parseJson } from "../core/json.ts";
 import type { Json } from "../core/message.ts";
-import { isRecord, parseJson, type RawCall } from "./wire.ts";
+import { isRecord, type RawCall } from "./wire.ts";
 
 export interface CallFragment {
   readonly index?: number | null;

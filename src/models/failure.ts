@@ -1,6 +1,7 @@
 import { DeputeError, messageOf } from "../core/errors.ts";
+import { parseJson } from "../core/json.ts";
 import type { Mask } from "../core/secrets.ts";
-import { isRecord, type ModelFacts, parseJson } from "./wire.ts";
+import { isRecord, type ModelFacts } from "./wire.ts";
 
 export type FailureKind =
   | "throttled"

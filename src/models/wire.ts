@@ -1,3 +1,4 @@
+import { parseJson } from "../core/json.ts";
 import type { AssistantMessage, ToolCall } from "../core/message.ts";
 import type { ModelRequest, ModelSettings, Usage } from "../core/model.ts";
 
@@ -29,14 +30,6 @@ export type Wire = (request: ModelRequest, attempt: Attempt) => Promise<WireRepl
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Half an emoji, left by cutting text, makes strict servers refuse the whole request. */
 export const wellFormed = (text: string): string => text.replace(/\p{Surrogate}/gu, "\uFFFD");

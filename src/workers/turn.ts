@@ -3,6 +3,7 @@ import type { TaskEvent } from "../core/events.ts";
 import type { Message } from "../core/message.ts";
 import type { Charge } from "../core/model.ts";
 import type { TaskState } from "../core/state.ts";
+import { skillPrompt } from "../core/task.ts";
 import type { TaskContext } from "../core/worker.ts";
 
 /** What an outside worker has been told and has not answered: its brief, a correction or steers. */
@@ -69,9 +70,7 @@ function history(messages: readonly Message[]): string[] {
 
 /** The turn for a worker that remembers nothing: its instructions and skills, the session so far, then what is new. */
 export function withRecap({ spec, conversation }: Readonly<TaskState>, turn: Turn): string {
-  const skills = (spec.skills ?? []).map(
-    ({ name, path, text }) => `# Skill: ${name} (its files are in ${path})\n${text}`,
-  );
+  const skills = (spec.skills ?? []).map(skillPrompt);
   const earlier = history(conversation.messages);
   const recap = earlier.length > 0 ? ["# The session so far", ...earlier, "# Now"] : [];
   return [spec.instructions, ...skills, ...recap, turn.text].filter(Boolean).join("\n\n");

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { DeputeError } from "../../core/errors.ts";
+import { quote } from "../../core/shell.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { runSandboxed } from "../command.ts";
 import { copyFileTo, relocate } from "../copy-tree.ts";
@@ -11,7 +12,6 @@ import { shorten } from "../output.ts";
 import { resolveLinks } from "../paths.ts";
 import { accessTo, isWithin } from "../policy.ts";
 import { fromRaw, joinRaw, type RawPath, splitRaw } from "../snapshot-listing.ts";
-import { quote } from "../wrapper.ts";
 import { atRoot, inTree } from "./git.ts";
 import { homeOf, type TreeRecord } from "./record.ts";
 

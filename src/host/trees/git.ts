@@ -3,13 +3,13 @@ import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DeputeError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
+import { quote } from "../../core/shell.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { runSandboxed } from "../command.ts";
 import { pick } from "../environment.ts";
 import { askGit, type GitOptions, git, NO_PROGRAMS } from "../git.ts";
 import { launcherName } from "../sandbox/index.ts";
 import { prepareScratch } from "../workspace.ts";
-import { quote } from "../wrapper.ts";
 import { gitDirOf, refOf, type TreeRecord } from "./record.ts";
 
 /** Names both folders, since an agent may have changed the `.git` file that leads from one to the other. */

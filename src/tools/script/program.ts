@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { quote } from "../../core/shell.ts";
 import { packagePath } from "../../host/package-root.ts";
-import { quote } from "../../host/wrapper.ts";
 import { JAVASCRIPT_FILES } from "./javascript.ts";
 import { CALLS_FD, REPLIES_FD, type Script } from "./protocol.ts";
 

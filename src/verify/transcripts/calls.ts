@@ -1,3 +1,4 @@
+import { commandLine } from "../../core/shell.ts";
 import type { TranscriptCall } from "../../core/transcript.ts";
 import { type Row, rowsOf, stringOf } from "./values.ts";
 
@@ -30,10 +31,8 @@ function unwrap(line: string): string {
     .join("");
 }
 
-const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 function commandOf(given: unknown): string | undefined {
-  const line = Array.isArray(given) ? given.map((word) => quote(stringOf(word) ?? "")).join(" ") : stringOf(given);
+  const line = Array.isArray(given) ? commandLine(given.map((word) => stringOf(word) ?? "")) : stringOf(given);
   return line && unwrap(line);
 }
 

@@ -1,4 +1,5 @@
 import { DeputeError, messageOf } from "../../core/errors.ts";
+import { parseJson } from "../../core/json.ts";
 import type { Transcript } from "../../core/transcript.ts";
 import { atif } from "./atif.ts";
 import { claudeCode } from "./claude-code.ts";
@@ -7,7 +8,7 @@ import { codexRollout } from "./codex-rollout.ts";
 import type { Reader } from "./draft.ts";
 import { hermes } from "./hermes.ts";
 import { openaiChat } from "./openai-chat.ts";
-import { isRow, parseJson } from "./values.ts";
+import { isRow } from "./values.ts";
 
 /** The first that recognises a row reads the whole transcript. */
 const FORMATS = [atif, claudeCode, codexRollout, codexExec, hermes, openaiChat];

@@ -1,6 +1,7 @@
+import { parseJson } from "../../core/json.ts";
 import { costOf, Draft, type Format, type Place } from "./draft.ts";
 import { resultIn } from "./results.ts";
-import { idOf, isRow, numberOf, parseJson, type Row, rowOf, rowsOf, sumOf, textOf } from "./values.ts";
+import { idOf, isRow, numberOf, type Row, rowOf, rowsOf, sumOf, textOf } from "./values.ts";
 
 export function callsOf(message: Row): Row[] {
   if (isRow(message.function_call)) return [{ function: message.function_call }];

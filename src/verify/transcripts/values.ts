@@ -1,3 +1,4 @@
+import { parseJson } from "../../core/json.ts";
 /** A JSON object written by another program: any field may be absent, or of any type. */
 export type Row = Readonly<Record<string, unknown>>;
 
@@ -9,14 +10,6 @@ export const stringOf = (value: unknown) => (typeof value === "string" && value 
 export const numberOf = (value: unknown) => (typeof value === "number" && Number.isFinite(value) ? value : undefined);
 export const idOf = (value: unknown) => stringOf(value) ?? numberOf(value)?.toString();
 export const sumOf = (...values: unknown[]) => values.reduce<number>((sum, value) => sum + (numberOf(value) ?? 0), 0);
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** An object, given as one or as JSON text. */
 export const objectOf = (value: unknown): Row =>

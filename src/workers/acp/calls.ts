@@ -1,5 +1,6 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { excerpt } from "../../core/conversation.ts";
+import { commandLine } from "../../core/shell.ts";
 
 const OUTPUT_CHARS = 50_000;
 
@@ -47,7 +48,7 @@ function shellLine(command: unknown): unknown {
   if (!Array.isArray(command)) return command;
   const words = command.map(String);
   if (words.length === 3 && /(^|\/)(ba|z)?sh -l?c$/.test(`${words[0]} ${words[1]}`)) return words[2];
-  return words.map((word) => (/^[\w./=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  return commandLine(words);
 }
 
 /** Qwen Code reports it only in the closing lines of its text. */

@@ -2,12 +2,13 @@ import { createReadStream, existsSync, mkdirSync, rmSync, writeFileSync } from "
 import { StringDecoder } from "node:string_decoder";
 import { excerpt } from "../../core/conversation.ts";
 import type { Mask } from "../../core/secrets.ts";
+import { quote } from "../../core/shell.ts";
 import type { Ending } from "../../core/task.ts";
 import type { TaskContext, Worker } from "../../core/worker.ts";
 import { Command, type CommandEnd, endProcesses } from "../../host/command.ts";
 import { restoreGuarded } from "../../host/guard.ts";
 import { readOutput } from "../../host/output.ts";
-import { HEAD_BYTES, quote } from "../../host/wrapper.ts";
+import { HEAD_BYTES } from "../../host/wrapper.ts";
 import { type Program, workspaceOf } from "../program.ts";
 import { answered, openTurn, type Turn, withRecap } from "../turn.ts";
 import { chargesOf, EventStream, eventsOf } from "./stream.ts";
