@@ -39,6 +39,16 @@ test("a brief that gets further after each crash is not given up", async () => {
   expect(await states()).toEqual({ a: "passed" });
 });
 
+test("a task that passed is reported, though crashes kept its id out of the claim", async () => {
+  const { world, dir, states, run } = await vaultWith({ a: "Work" });
+  await run().done;
+  const claim = JSON.parse(world.read(`${dir}/claims/a.1.json`));
+  world.write(`${dir}/claims/a.3.json`, JSON.stringify({ ...claim, taskId: undefined, crashes: 5 }));
+  await run().done;
+  expect(await states()).toEqual({ a: "passed" });
+  expect(world.turns).toHaveLength(1);
+});
+
 test("worker report exists but orchestrator ignores it: an empty home reads the same states", async () => {
   const { world, dir, states, run } = await vaultWith({
     a: "Work\n\n**Report:** reports/same.md",

@@ -40,9 +40,9 @@ async function stepsOf(depute: Depute, taskId: string | undefined): Promise<numb
   return steps;
 }
 
-/** A crash may have come between the submission and the note of its id. One more turn finds that task by its key. */
+/** A task of this journal whose id was never noted may have passed, so it is first found again by its key. */
 const isSpent = ({ crashes, steps, taskId }: Claim): boolean =>
-  crashes >= MOST_CRASHES + Number(steps !== undefined && !taskId);
+  crashes >= MOST_CRASHES && (steps === undefined || taskId !== undefined);
 
 /** `undefined` if another worker was first. The old key is kept where it finds the old task, which then goes on. */
 export async function claimBrief({ dir, depute }: Desk, { brief, claim: last, state }: Entry) {
