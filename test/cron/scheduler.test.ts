@@ -180,7 +180,7 @@ test("an agent's job has no more than the agent, and a run cannot create one", a
   const grants = { cwd: world.dir, sandbox: true, hidden: [] };
   const creator = { grants, tools: ["write_file", "cronjob"], door: "cli", depth: 0 };
   const { options } = await create({ creator, toolsets: ["all"], sandbox: false, writable: [world.user] });
-  expect(options).toEqual({ toolsets: ["file"], sandbox: true, hide: [], untrusted: true });
+  expect(options).toEqual({ toolsets: ["file"], sandbox: true, network: false, hide: [], untrusted: true });
   await expect(create({ creator, cwd: world.user })).rejects.toThrow("your folder");
   await expect(create({ creator, deliver: "team" })).rejects.toThrow("cannot deliver");
   await expect(create({ creator: { ...creator, door: "cron" } })).rejects.toThrow("cannot create");
