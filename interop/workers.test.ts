@@ -1,7 +1,6 @@
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { freePort } from "../scripts/free-port.mjs";
 import { call, say, shell, until } from "../test/support/world.ts";
 import { createInteropWorld, scriptFor, setUpHermes, setUpOpencode, setUpQwen, startProgram } from "./programs.ts";
 
@@ -83,14 +82,6 @@ test.each(Object.keys(agents))("commands that %s runs are confined, and become e
     { text: "terminal: sh good.sh", verdict: "PASS", evidence: "exit 0" },
   ]);
 });
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 test("a Hermes gateway edits a file, and is corrected once", async () => {
   const { world, model, env } = await carelessAgent(agents.hermes);

@@ -1,12 +1,11 @@
 // A scratch PostgreSQL server on loopback, for the tests and the benchmark. Its durability settings are the defaults.
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
+import { freePort } from "./free-port.mjs";
 
 const run = promisify(execFile);
 const DEBIAN = "/usr/lib/postgresql";
@@ -86,12 +85,4 @@ async function serverUser() {
   if (process.getuid() !== 0) return undefined;
   const id = async (flag) => Number((await run("id", [flag, "nobody"])).stdout);
   return { uid: await id("-u"), gid: await id("-g") };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
