@@ -13,5 +13,16 @@ export default defineConfig({
   platform: "node",
   resolve: { mainFields: ["module", "main"] },
   external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
-  output: { dir: "dist", cleanDir: true, chunkFileNames: "chunks/[name]-[hash].js" },
+  output: {
+    dir: "dist",
+    cleanDir: true,
+    chunkFileNames: "chunks/[name]-[hash].js",
+    // Node spends a millisecond on each file that it loads, so what every run needs is one file.
+    codeSplitting: {
+      groups: [
+        { name: "basics", test: /src\/core\/(errors|text)\.ts$/ },
+        { name: "library", tags: ["$initial"], test: (id) => !id.includes("/src/cli/") },
+      ],
+    },
+  },
 });
