@@ -102,6 +102,7 @@ export interface TaskQuery {
   readonly status?: TaskStatus;
   readonly confidence?: Confidence;
   readonly door?: string;
+  readonly caller?: string;
   /** The path of its worktree. */
   readonly worktree?: string;
   /** Part of the title, or the start of the id. */
@@ -126,6 +127,13 @@ export interface ModelSpend {
   readonly tokens: number;
   /** `null` as soon as one request's price is unknown. */
   readonly usd: number | null;
+}
+
+export interface TaskCount {
+  readonly status: TaskStatus;
+  readonly door: string;
+  readonly confidence: Confidence | null;
+  readonly count: number;
 }
 
 /**
@@ -197,6 +205,8 @@ export interface Store {
   backlog(): Promise<number>;
   /** Of every task, summed by model. */
   costs(): Promise<ModelCost[]>;
+  /** Of every task. Several rows may be of the same kind. */
+  counts(): Promise<TaskCount[]>;
   /** The topmost orphan of each tree that has any. */
   orphans(): Promise<TaskRow[]>;
   /** What is damaged in the file, if anything. It reads all of it. */

@@ -12,7 +12,7 @@ import type { StayOptions } from "../engine/runner.ts";
 import type { PlannedCheck } from "../verify/explain.ts";
 import type { HermesSession } from "../verify/transcripts/index.ts";
 import type { Metric } from "./observe-series.ts";
-import type { SessionSummary } from "./sessions.ts";
+import type { SessionQuery, SessionSummary } from "./sessions.ts";
 import type { CleanResult, MergeResult } from "./worktrees.ts";
 
 export interface SubmitOptions {
@@ -233,7 +233,7 @@ export interface Depute {
   /** How each bullet would be checked. Starts nothing, and needs no model. */
   plan(options: SubmitOptions): Promise<Plan>;
   /** Newest first. */
-  sessions(options?: { readonly limit?: number }): Promise<SessionSummary[]>;
+  sessions(options?: SessionQuery): Promise<SessionSummary[]>;
   /** The session and then its children's, in Hermes's shape. */
   exportSession(id: string): Promise<HermesSession[]>;
   /** What every task in the journal has cost. */

@@ -6,6 +6,7 @@ import type { DecomposeOptions, Depute, ListOptions, SubmitOptions, TaskHandle, 
 import { handleOf } from "./handle.ts";
 import { resumeOrphans, resumeTask } from "./resume.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
+import type { SessionQuery } from "./sessions.ts";
 import type { Setup } from "./setup.ts";
 import { topLevelSpec } from "./specs.ts";
 import { startTask } from "./start.ts";
@@ -72,8 +73,8 @@ export class Client implements Depute {
     return (await import("./verify-on-request.ts")).plan(this.#runtime, options);
   }
 
-  async sessions({ limit = 50 } = {}) {
-    return (await import("./sessions.ts")).listSessions(this.#runtime, { limit });
+  async sessions(query?: SessionQuery) {
+    return (await import("./sessions.ts")).listSessions(this.#runtime, query);
   }
 
   async exportSession(id: string) {

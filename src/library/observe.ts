@@ -36,7 +36,7 @@ export class Observer {
 
   async metrics(): Promise<Metric[]> {
     const { censusOf } = await import("./observe-census.ts");
-    this.#census ??= censusOf(this.#setup.settings, this.#store);
+    this.#census ??= censusOf(this.#store);
     return [...(await this.#census()), ...this.#counters.metrics];
   }
 

@@ -1,4 +1,3 @@
-import { setImmediate as breathe } from "node:timers/promises";
 import type { Mark, Store, TreeRow } from "../core/store.ts";
 import { lostRunners } from "../engine/runner.ts";
 import { pidOf } from "../host/identity.ts";
@@ -37,8 +36,6 @@ export async function spendOf(store: Store, days: number): Promise<DaySpend[]> {
   for (let n = today - days + 1; n <= today; n++) {
     const day = new Date(n * DAY).toISOString().slice(0, 10);
     for (const spend of await store.spend(n * DAY, (n + 1) * DAY)) rows.push({ day, ...spend });
-    // SQLite reads on this thread, where agents are running.
-    await breathe();
   }
   return rows;
 }

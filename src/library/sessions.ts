@@ -10,6 +10,13 @@ import type { Runtime } from "./runtime.ts";
 
 export type { SessionSummary };
 
+export interface SessionQuery {
+  /** Default: 50. */
+  readonly limit?: number;
+  /** Only sessions with a task of this caller's. */
+  readonly caller?: string;
+}
+
 /** Of one session, oldest first. */
 type Tasks = readonly [TaskRow, ...TaskRow[]];
 
@@ -112,7 +119,10 @@ async function treeOf(store: Store, tasks: readonly TaskRow[]): Promise<HermesSe
 }
 
 /** Top-level sessions, the most recently used first. */
-export async function listSessions({ store }: Runtime, { limit = 50 } = {}): Promise<SessionSummary[]> {
+export async function listSessions(
+  { store }: Runtime,
+  { limit = 50, caller }: SessionQuery = {},
+): Promise<SessionSummary[]> {
   if (!Number.isSafeInteger(limit) || limit < 0) {
     throw new DeputeError("invalid_input", `The limit is ${limit}. Give a whole number.`);
   }
@@ -120,7 +130,7 @@ export async function listSessions({ store }: Runtime, { limit = 50 } = {}): Pro
   const found: SessionSummary[] = [];
   // A session may have many tasks, so more are listed until there are enough sessions.
   for (let asked = limit; found.length < limit; asked *= 4) {
-    const rows = await store.list({ children: false, limit: asked });
+    const rows = await store.list({ children: false, caller, limit: asked });
     for (const { sessionId } of rows) {
       if (found.length === limit || seen.has(sessionId)) continue;
       seen.add(sessionId);

@@ -103,7 +103,9 @@ test("without the terminal toolset, a caller gets no command run", async () => {
   expect((await tool("wait", await tool("respond", { ...task, prompt }))).report).toBeDefined();
   expect(existsSync(join(dir, "ran.txt"))).toBe(false);
 
-  const owners = await (await depute.submit({ goal: prompt, toolsets: ["terminal"], sandbox: false })).result();
+  const owners = await (
+    await depute.submit({ goal: prompt, caller: "laptop", toolsets: ["terminal"], sandbox: false })
+  ).result();
   for (const name of ["verify", "respond", "steer"]) {
     expect((await tool(name, { task_id: owners.task_id, message: "More" })).error).toMatch(/hermes_submit/);
   }

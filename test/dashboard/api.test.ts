@@ -15,7 +15,7 @@ async function open(options, opening) {
   const closing = new AbortController();
   const app = new Hono()
     .use((c, next) => {
-      c.set("caller", options?.key ?? "tester");
+      c.set("caller", "default");
       return next();
     })
     .route("/", apiRoutes({ depute, cwd: world.dir, closing: closing.signal, log() {} }));
@@ -39,7 +39,7 @@ test("starts tasks in the server's folder, and pages through them", async () => 
   const last = await ask(`/tasks?limit=2&before=${first.next}`, schemas.taskPage);
   expect(last).toMatchObject({ tasks: [{ title: "one" }], next: null });
   const { task } = await ask(`/tasks/${first.next}`, schemas.taskDetail);
-  expect(task).toMatchObject({ cwd: dir, door: "dashboard", caller: "tester" });
+  expect(task).toMatchObject({ cwd: dir, door: "dashboard", caller: "default" });
   const { rows } = await ask("/spend?days=2", schemas.spend);
   expect(rows.at(-1)).toMatchObject({ model: "scripted", usd: null });
   expect(rows.reduce((sum, row) => sum + row.requests, 0)).toBe(3);
@@ -100,19 +100,15 @@ test("merges a worktree", async () => {
 });
 
 test("gives no orders to a task with wider rights than a caller's", async () => {
-  const { depute, send, dir } = await open({ agents: { "": [hang] } });
-  const other = join(dir, "..", "other");
-  mkdirSync(other);
+  const { depute, send } = await open({ agents: { "": [hang] }, config: { toolsets: ["file"], terminal: {} } });
   const steer = async (options) =>
     (await send(`/tasks/${(await depute.submit({ goal: "Wait", ...options })).id}/steer`, { message: "Hi" })).status;
-  expect(await steer({ toolsets: ["file"] })).toBe(200);
-  expect(await steer({ toolsets: ["file"], cwd: other })).toBe(400);
-  expect(await steer({ toolsets: ["file"], writable: [other] })).toBe(400);
-  expect(await steer({ toolsets: ["file", "cronjob"] })).toBe(400);
+  expect(await steer({})).toBe(200);
+  expect(await steer({ sandbox: false })).toBe(400);
 });
 
 test("the main key steers the owner's tasks, wherever they work", async () => {
-  const { depute, send, root } = await open({ agents: { "": [hang] }, key: "default" });
+  const { depute, send, root } = await open({ agents: { "": [hang] } });
   mkdirSync(join(root, "other"));
   const { id } = await depute.submit({ goal: "Wait", cwd: join(root, "other") });
   expect((await send(`/tasks/${id}/steer`, { message: "Hi" })).status).toBe(200);

@@ -119,6 +119,21 @@ export function storeSuite(open) {
     expect([await ids({ text: "%" }), await store.backlog()]).toEqual([[], 1]);
   });
 
+  test("tasks are found by caller and by plain text in any case, and are counted by kind", async () => {
+    const { store } = await leased();
+    const task = newTask();
+    const spec = { ...task.spec, caller: "ci", brief: { ...task.spec.brief, title: "Été [a]* ß?" } };
+    await store.submit({ ...task, spec }, runner("a"));
+    const ids = async (filter) => (await store.list({ children: false, limit: 9, ...filter })).map(({ id }) => id);
+    const texts = store.shared ? [] : [{ text: "éTÉ" }];
+    for (const filter of [{ caller: "ci" }, { text: "[A]* ß?" }, { text: "*" }, ...texts]) {
+      expect(await ids(filter)).toEqual([task.id]);
+    }
+    expect((await store.counts()).sort((a, b) => a.status.localeCompare(b.status))).toEqual(
+      ["pending", "running"].map((status) => ({ status, door: "test", confidence: null, count: 1 })),
+    );
+  });
+
   test("a task is found by its worktree, and costs are summed by model", async () => {
     const { store, id, lease } = await leased();
     const task = newTask();

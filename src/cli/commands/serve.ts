@@ -3,6 +3,7 @@ import { resolveModel, writeEnvValue } from "../../config/index.ts";
 import { DeputeError, messageOf } from "../../core/errors.ts";
 import { stopServer } from "../../doors/server/control.ts";
 import { keysOf, newKey } from "../../doors/server/keys.ts";
+import { OWNER } from "../../doors/server/owner.ts";
 import { planServer } from "../../doors/server/plan.ts";
 import { findServer, recordServer } from "../../doors/server/record.ts";
 import { startServer } from "../../doors/server/server.ts";
@@ -27,7 +28,7 @@ export const command = defineCommand({
     }
 
     // Before the library reads the home, so that it masks the new key too.
-    if (keys.size === 0) writeEnvValue(home, "API_SERVER_KEY", newKey());
+    if (!keys.has(OWNER)) writeEnvValue(home, "API_SERVER_KEY", newKey());
     const depute = await open();
     const interrupted = trapSignals();
     const server = await startServer({ depute, host, port, keys: keysOf(depute.settings), cwd, sandbox });
@@ -35,7 +36,7 @@ export const command = defineCommand({
     let forget = () => {};
     try {
       forget = recordServer(home, { url, host, port: server.port, cwd });
-      if (keys.size === 0) log("info", `API_SERVER_KEY was generated, and is in ${join(home, ".env")}`);
+      if (!keys.has(OWNER)) log("info", `API_SERVER_KEY was generated, and is in ${join(home, ".env")}`);
       log("info", "listening", { url, host, cwd, profile: settings.profile, pid: process.pid });
       try {
         resolveModel(settings);

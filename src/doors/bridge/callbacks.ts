@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import { CALLBACK, type Callback, type StoredRecord } from "../../core/records.ts";
 import type { Door } from "../server/door.ts";
+import { OWNER } from "../server/owner.ts";
 import { allowedCallbackUrl } from "./callback-url.ts";
 import { costSnapshots, firstCharacters, statusName } from "./shapes.ts";
 
@@ -79,7 +80,7 @@ async function deliver(door: Door, keys: Keys, claimed: StoredRecord<Callback>, 
 async function send({ depute }: Door, keys: Keys, { value }: StoredRecord<Callback>, signal: AbortSignal) {
   const { config, env } = depute.settings;
   const url = await allowedCallbackUrl(value.url, config.server.callback_hosts);
-  const key = value.caller === undefined ? [...keys.values()][0] : keys.get(value.caller);
+  const key = keys.get(value.caller ?? OWNER);
   if (key === undefined) throw new Error("This server does not have the caller's key to sign with.");
 
   const task = await (await depute.task(value.taskId)).status();

@@ -3,7 +3,8 @@ import { DeputeError } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
 import { specOf } from "../../library/spec-of.ts";
-import type { Connection } from "./tool.ts";
+import { requireOwn } from "../server/owner.ts";
+import { type Connection, keyOf } from "./tool.ts";
 
 // A task keeps the rights that it started with. They may be wider than a caller's: the host's own user may have
 // started it, or the configuration may have been narrowed since.
@@ -21,6 +22,7 @@ function requireToolset({ depute, sandbox }: Connection, { grants }: TaskSpec, t
 
 /** Rejects unless the caller could have started this task, and so may give its agent orders. */
 export async function requireInstructable(connection: Connection, task: TaskHandle): Promise<void> {
+  await requireOwn(connection.depute, keyOf(connection), task.id);
   const spec = await specOf(task);
   if (spec.door !== connection.name || spec.worker !== undefined) {
     throw new DeputeError(

@@ -2,8 +2,9 @@ import { DeputeError } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import type { Task } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
+import { limitOfKey } from "../server/owner.ts";
 import { costSnapshots, resultShape, statusShape } from "./shapes.ts";
-import { type BridgeTool, bridgeTool, described, text } from "./tool.ts";
+import { type BridgeTool, bridgeTool, described, keyOf, text } from "./tool.ts";
 
 /** Clients give up on a call after 60 seconds. */
 const WAIT_SECONDS = 50;
@@ -70,14 +71,16 @@ export function readTools(): BridgeTool[] {
       run: async ({ task_id }, { depute }) => resultShape(depute, await (await depute.task(task_id)).status()),
     }),
     bridgeTool("hermes_list", {
-      description: "This host's tasks, newest first. Use it to find a task_id that you have lost.",
+      description: "Your tasks on this host, newest first. Use it to find a task_id that you have lost.",
       readOnly: true,
       input: {
         status: z.optional(z.enum(["pending", "running", "completed", "failed", "cancelled"])),
         limit: limitOf(20, MAX_TASKS),
       },
-      async run({ status, limit }, { depute }) {
+      async run({ status, limit }, connection) {
+        const { depute } = connection;
         const found = await depute.list({
+          caller: limitOfKey(keyOf(connection)),
           status: status === "cancelled" ? "interrupted" : status,
           limit: Math.min(limit, MAX_TASKS),
         });
@@ -91,11 +94,12 @@ export function readTools(): BridgeTool[] {
       },
     }),
     bridgeTool("hermes_sessions", {
-      description: "This host's sessions, the most recently used first. A session is a task and its follow-ups.",
+      description: "Your sessions on this host, the most recently used first. A session is a task and its follow-ups.",
       readOnly: true,
       input: { limit: limitOf(10, MAX_SESSIONS) },
-      async run({ limit }, { depute }) {
-        const found = await depute.sessions({ limit: Math.min(limit, MAX_SESSIONS) });
+      async run({ limit }, connection) {
+        const caller = limitOfKey(keyOf(connection));
+        const found = await connection.depute.sessions({ caller, limit: Math.min(limit, MAX_SESSIONS) });
         return { sessions: found.map((session) => ({ session_id: session.id, ...session })), count: found.length };
       },
     }),

@@ -1,7 +1,8 @@
-import { messageOf } from "../../core/errors.ts";
+import { invalidInput, messageOf } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
 import { listJobs, listRuns, schedulerStatus } from "../../library/cron/jobs.ts";
 import type { Door } from "../server/door.ts";
+import { maySee, OWNER } from "../server/owner.ts";
 import { Scanner, statusOf } from "../vault/scan.ts";
 import { streamChanges } from "./changes.ts";
 import { type Route, route } from "./route.ts";
@@ -52,6 +53,14 @@ const overdueIn = ({ briefs }: Vault): Item[] =>
       at: null,
     }));
 
+/** Schedules and briefs are written on the host, by its owner. */
+const forOwner =
+  (read: () => Promise<object>) =>
+  async ({ caller }: { readonly caller: string }) => {
+    if (caller === OWNER) return read();
+    throw invalidInput("Only the server's owner sees this. Sign in with API_SERVER_KEY.");
+  };
+
 export function overviewRoutes(door: Door): Route[] {
   const { depute, cwd } = door;
   let scanner: Scanner | undefined;
@@ -69,7 +78,12 @@ export function overviewRoutes(door: Door): Route[] {
     return { path: vault.path, briefs };
   }
 
-  async function attention(): Promise<Attention> {
+  async function attention({ caller }: { readonly caller: string }): Promise<Attention> {
+    if (caller !== OWNER) {
+      const concerns = await depute.attention();
+      const visible = await Promise.all(concerns.map(({ task_id }) => maySee(depute, caller, task_id)));
+      return { items: concerns.filter((_, index) => visible[index]) };
+    }
     // A broken vault must not hide the rest.
     const unreadable = (error: unknown): Item[] => [
       { kind: "overdue", title: "The vault cannot be read", why: messageOf(error), task_id: null, at: null },
@@ -85,10 +99,12 @@ export function overviewRoutes(door: Door): Route[] {
 
   return [
     route("GET /attention", { summary: "List what needs a person", response: schemas.attention }, attention),
-    route("GET /schedules", { summary: "List schedules and their latest runs", response: schemas.schedules }, () =>
-      schedulesOf(door),
+    route(
+      "GET /schedules",
+      { summary: "List schedules and their latest runs", response: schemas.schedules },
+      forOwner(() => schedulesOf(door)),
     ),
-    route("GET /vault", { summary: "List the vault's briefs", response: schemas.vault }, readVault),
+    route("GET /vault", { summary: "List the vault's briefs", response: schemas.vault }, forOwner(readVault)),
     route(
       "GET /runners",
       { summary: "List the processes that run tasks", response: schemas.runners },

@@ -1,6 +1,7 @@
 import { oneLine } from "../../core/text.ts";
 import type { TaskHandle } from "../../library/api.ts";
 import type { Door } from "../server/door.ts";
+import { limitOfKey } from "../server/owner.ts";
 import { taskInReach } from "../server/reach.ts";
 import { type Route, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
@@ -42,8 +43,8 @@ export function taskRoutes(door: Door): Route[] {
     route(
       "GET /tasks",
       { summary: "List top-level tasks, newest first", query: schemas.taskQuery, response: schemas.taskPage },
-      async ({ query }): Promise<TaskPage> => {
-        const found = await depute.list({ ...query, limit: query.limit + 1 });
+      async ({ query, caller }): Promise<TaskPage> => {
+        const found = await depute.list({ ...query, caller: limitOfKey(caller), limit: query.limit + 1 });
         const tasks = found.slice(0, query.limit).map(summaryOf);
         return { tasks, next: (found.length > tasks.length && tasks.at(-1)?.task_id) || null };
       },
@@ -79,7 +80,7 @@ export function taskRoutes(door: Door): Route[] {
       "POST /tasks/:id/steer",
       { summary: "Tell a running task something", body: message, response },
       async ({ id, body, caller }) => {
-        const task = await taskInReach(door, id, caller, { steering: true });
+        const task = await taskInReach(door, id, caller);
         await task.steer(body.message);
         return detailOf(task);
       },

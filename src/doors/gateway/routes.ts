@@ -26,7 +26,7 @@ export function gatewayRoutes(door: Door): Hono<Authenticated> {
     .get("/runs/:id", async (c) => c.json(runOf((await named(c)).task)))
     .get("/runs/:id/events", async (c) => runEvents(gateway, c, await named(c)))
     .post("/runs/:id/steer", async (c) => {
-      const handle = await taskInReach(door, (await named(c)).handle.id, c.get("caller"), { steering: true });
+      const handle = await taskInReach(door, (await named(c)).handle.id, c.get("caller"));
       await handle.steer(parseRequest(steerRequest, await c.req.text()).input);
       return c.json({ object: "hermes.run.steer", run_id: handle.id, accepted: true });
     })

@@ -9,7 +9,7 @@ import { corsOrigins } from "./guards.ts";
 import { type Keys, keysOf, requireStrongKeys } from "./keys.ts";
 
 export interface ServerPlan extends Address {
-  /** Empty only on loopback, where one is then generated. */
+  /** Empty only on loopback. If the owner's is missing, it is generated. */
   readonly keys: Keys;
   readonly cwd: string;
 }

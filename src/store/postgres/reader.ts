@@ -5,6 +5,7 @@ import {
   type ModelSpend,
   QUEUE,
   type RunnerInfo,
+  type TaskCount,
   type TaskQuery,
   type TaskRow,
   type TreeRow,
@@ -47,6 +48,7 @@ const FILTERS = {
   worktree: "worktree IS NOT NULL AND worktree::json ->> 'path' = ?",
   confidence: "confidence = ?",
   door: "door = ?",
+  caller: "caller = ?",
   text: "(strpos(lower(title), lower(?)) > 0 OR starts_with(id, ?))",
 };
 
@@ -185,6 +187,11 @@ export class PostgresReader {
         "promptTokens" float8, "completionTokens" float8, "estimatedUsd" float8, "unmeteredRequests" float8)
       GROUP BY model, provider ORDER BY min(n), model`;
     return this.db.all<ModelCost>(sql);
+  }
+
+  counts(): Promise<TaskCount[]> {
+    const sql = `SELECT ${STATUS} AS status, door, confidence, count(*) AS count FROM depute.tasks GROUP BY 1, 2, 3`;
+    return this.db.all<TaskCount>(sql);
   }
 
   /** The queue holds whatever no runner does. What `resume` wants are the trees that were begun, and that nobody is running. */

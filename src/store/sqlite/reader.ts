@@ -1,6 +1,6 @@
-import type { ModelCost } from "../../core/cost.ts";
+import { type ModelCost, sumByModel } from "../../core/cost.ts";
 import type { JournalEvent } from "../../core/events.ts";
-import type { Mark, ModelSpend, RunnerInfo, TaskQuery, TaskRow, TreeRow } from "../../core/store.ts";
+import type { Mark, ModelSpend, RunnerInfo, Tally, TaskCount, TaskQuery, TaskRow, TreeRow } from "../../core/store.ts";
 import type { Outcome, TaskSpec } from "../../core/task.ts";
 import type { Database } from "./database.ts";
 
@@ -28,14 +28,27 @@ const MARKS = `SELECT tasks.id AS taskId, at, CASE substr(body, 10, 12)
     AND (substr(body, 10, 12) <> 'message.sent' OR body LIKE '%"cause":"correction"%')
   ORDER BY tasks.n, events.seq`;
 
+/** Longer than any title, and within SQLite's limit on a pattern. */
+const LONGEST_SEARCH = 1000;
+const SLICE_ROWS = 1000;
+const IN_SLICE = "n >= ? AND n < ? AND +created_at >= ? AND +created_at < ?";
+
 const FILTERS = {
   before: "n < (SELECT n FROM tasks WHERE id = ?)",
   status: `${STATUS} = ?`,
   worktree: "worktree IS NOT NULL AND worktree ->> 'path' = ?",
   confidence: "confidence = ?",
   door: "door = ?",
-  text: "(instr(lower(title), lower(?)) OR instr(id, ?) = 1)",
+  caller: "caller = ?",
+  text: "(title GLOB '*' || ? || '*' OR id GLOB ? || '*')",
 };
+
+/** Matches a text in either case. LIKE and lower() know the cases of ASCII letters only. */
+const globOf = (text: string) =>
+  text.replace(/[*?[]|\p{L}/gu, (one) => {
+    const forms = new Set([one, one.toLowerCase(), one.toUpperCase()].filter((form) => [...form].length === 1));
+    return `[${[...forms].join("")}]`;
+  });
 
 /** The half of the store that only reads. */
 export class SqliteReader {
@@ -74,12 +87,16 @@ export class SqliteReader {
   list({ children, limit, ...filters }: TaskQuery): Promise<TaskRow[]> {
     const given = Object.entries(FILTERS).flatMap(([name, sql]) => {
       const value = filters[name as keyof typeof FILTERS];
-      return value === undefined ? [] : [{ sql, value }];
+      return value === undefined
+        ? []
+        : [{ sql, value: name === "text" ? globOf(value.slice(0, LONGEST_SEARCH)) : value }];
     });
     const conditions = given.map(({ sql }, index) => sql.replaceAll("?", `?${index + 2}`));
     // Few tasks are unfinished, and an index has them.
     if (filters.status === "pending" || filters.status === "running") conditions.push(UNSETTLED);
-    const where = [children ? "TRUE" : "parent_id IS NULL", ...conditions].join(" AND ");
+    // A filter that few tasks pass reads them all, which takes twice as long through the index of parents.
+    const noIndex = Object.entries(filters).some(([name, value]) => value && name !== "before") ? "+" : "";
+    const where = [...conditions, children ? "TRUE" : `${noIndex}parent_id IS NULL`].join(" AND ");
     const values = given.map(({ value }) => value);
     return this.db.read(() =>
       this.rowsWhere(`${where} ORDER BY n DESC LIMIT ?1`, Math.min(limit, 2 ** 31 - 1), ...values),
@@ -134,12 +151,14 @@ export class SqliteReader {
     return this.db.read(() => this.rowsWhere(`n IN (${latest}) ORDER BY n DESC`, limit));
   }
 
-  spend(from: number, until: number): Promise<ModelSpend[]> {
-    const sql = `SELECT value ->> 'model' AS model, sum(value ->> 'requests') AS requests,
-        sum((value ->> 'promptTokens') + (value ->> 'completionTokens')) AS tokens,
-        iif(count(value ->> 'estimatedUsd') = count(*), sum(value ->> 'estimatedUsd'), NULL) AS usd
-      FROM tasks, jsonb_each(tally, '$.costs') WHERE created_at >= ? AND created_at < ? GROUP BY 1 ORDER BY 1`;
-    return this.db.read(() => this.db.all<ModelSpend>(sql, from, until));
+  async spend(from: number, until: number): Promise<ModelSpend[]> {
+    const costs = await this.#costsOf(from, until);
+    // Whoever provides it.
+    return sumByModel(costs.map((cost) => ({ ...cost, provider: "" })))
+      .map(({ model, requests, promptTokens, completionTokens, estimatedUsd: usd }) => {
+        return { model, requests, tokens: promptTokens + completionTokens, usd };
+      })
+      .sort((a, b) => (a.model < b.model ? -1 : 1));
   }
 
   load(): Promise<{ runnerId: string; running: number }[]> {
@@ -157,12 +176,37 @@ export class SqliteReader {
   }
 
   costs(): Promise<ModelCost[]> {
-    const sql = `SELECT value ->> 'model' AS model, value ->> 'provider' AS provider, sum(value ->> 'requests') AS requests,
-        sum(value ->> 'promptTokens') AS promptTokens, sum(value ->> 'completionTokens') AS completionTokens,
-        iif(count(value ->> 'estimatedUsd') = count(*), sum(value ->> 'estimatedUsd'), NULL) AS estimatedUsd,
-        sum(value ->> 'unmeteredRequests') AS unmeteredRequests
-      FROM tasks, jsonb_each(tally, '$.costs') GROUP BY 1, 2 ORDER BY min(n), min(jsonb_each.key)`;
-    return this.db.read(() => this.db.all<ModelCost>(sql).map((row) => ({ ...row })));
+    return this.#costsOf(0, Number.MAX_SAFE_INTEGER);
+  }
+
+  /** JSON.parse reads a tally several times as fast as SQLite's JSON functions take it apart. */
+  async #costsOf(from: number, until: number): Promise<ModelCost[]> {
+    const sql = `SELECT '[' || coalesce(group_concat(tally), '') || ']' AS tallies FROM tasks WHERE ${IN_SLICE}`;
+    let sums: ModelCost[] = [];
+    for await (const { tallies } of this.#inSlices<{ tallies: string }>(sql, from, until)) {
+      const costs = [...sums];
+      for (const tally of JSON.parse(tallies) as Tally[]) costs.push(...tally.costs);
+      sums = sumByModel(costs);
+    }
+    return sums;
+  }
+
+  async counts(): Promise<TaskCount[]> {
+    const sql = `SELECT ${STATUS} AS status, door, confidence, count(*) AS count FROM tasks
+      WHERE ${IN_SLICE} GROUP BY 1, 2, 3`;
+    const counts: TaskCount[] = [];
+    for await (const row of this.#inSlices<TaskCount>(sql, 0, Number.MAX_SAFE_INTEGER)) counts.push({ ...row });
+    return counts;
+  }
+
+  /** Queries the tasks created in a time, a slice at a time: SQLite reads on the thread where agents are running. */
+  async *#inSlices<Row>(sql: string, from: number, until: number): AsyncGenerator<Row> {
+    const span = "SELECT min(n) AS first, max(n) AS last FROM tasks WHERE created_at >= ? AND created_at < ?";
+    const found = await this.db.read(() => this.db.get<Record<"first" | "last", number | null>>(span, from, until));
+    for (let start = found?.first ?? 1; start <= (found?.last ?? 0); start += SLICE_ROWS) {
+      yield* await this.db.read(() => this.db.all<Row>(sql, start, start + SLICE_ROWS, from, until));
+      await new Promise(setImmediate);
+    }
   }
 
   orphans(): Promise<TaskRow[]> {
