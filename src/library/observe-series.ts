@@ -18,19 +18,26 @@ export interface Metric {
 const MOST_VALUES = 100;
 const LONGEST_VALUE = 120;
 
+const keyOf = (labels: Labels): string => Object.values(labels).join("\0");
+
 /** Sums by label. Callers and models choose some of the values, so past a hundred a label's new ones are `other`. */
 export class Series {
   readonly #sums = new Map<string, { labels: Labels; value: number }>();
   readonly #known = new Map<string, Set<string>>();
 
-  add(given: Labels = {}, amount = 1): void {
-    const labels = Object.fromEntries(Object.entries(given).map(([name, text]) => [name, this.#bounded(name, text)]));
-    const key = JSON.stringify(labels);
-    this.#sums.set(key, { labels, value: (this.#sums.get(key)?.value ?? 0) + amount });
+  add(labels: Labels = {}, amount = 1): void {
+    (this.#sums.get(keyOf(labels)) ?? this.#sumFor(labels)).value += amount;
   }
 
   get samples(): Sample[] {
-    return [...this.#sums.values()];
+    return [...this.#sums.values()].map((sum) => ({ ...sum }));
+  }
+
+  #sumFor(given: Labels) {
+    const labels = Object.fromEntries(Object.entries(given).map(([name, text]) => [name, this.#bounded(name, text)]));
+    const sum = this.#sums.get(keyOf(labels)) ?? { labels, value: 0 };
+    this.#sums.set(keyOf(labels), sum);
+    return sum;
   }
 
   #bounded(name: string, value: string): string {

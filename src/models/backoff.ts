@@ -30,7 +30,9 @@ export class Backoff {
 
   /** Takes a place, to be given back by `leave`, and yields the round. Rejects if the endpoint is given up on. */
   enter(signal: AbortSignal): number | Promise<number> {
-    if (this.#waiting.size === 0 && this.#active < this.#limit && performance.now() >= this.#nextStart) {
+    // The clock is not read before the first pause: its first use loads nine modules.
+    const isPaused = this.#round > 0 && performance.now() < this.#nextStart;
+    if (this.#waiting.size === 0 && this.#active < this.#limit && !isPaused) {
       this.#active++;
       return this.#round;
     }

@@ -1,6 +1,7 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname } from "node:path";
-import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite";
 import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
@@ -33,7 +34,9 @@ export class Database {
     this.#path = path;
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     createPrivately(path);
-    this.#connection = new DatabaseSync(path);
+    // Not `import`, which takes twice as long over the driver's CommonJS parts.
+    const driver: typeof import("@photostructure/sqlite") = createRequire(import.meta.url)("@photostructure/sqlite");
+    this.#connection = new driver.DatabaseSync(path);
   }
 
   static async open(path: string): Promise<Database> {
