@@ -82,12 +82,15 @@ export function plainBrief(input: BriefInput): Brief {
   return assemble({ goal, context, fields: {}, written: [], accepted: acceptance.map(asBullet) });
 }
 
+/** Kept, since importing a module again takes a fifth as long as parsing a brief. */
+let parser: typeof import("./parse.ts") | undefined;
+
 /** A brief whose goal is a sentence, Markdown or JSON. */
 export async function parseBrief(input: BriefInput): Promise<Brief> {
   const { goal, context, acceptance } = checkInput(input);
   if ([goal, context, ...acceptance].every(isSentence)) return plainBrief(input);
-  const { parseParts } = await import("./parse.ts");
-  const parts = await parseParts(goal, context, acceptance);
+  parser ??= await import("./parse.ts");
+  const parts = await parser.parseParts(goal, context, acceptance);
   const accepted = acceptance.flatMap((text, index) => {
     const bullets = parts.accepted[index] ?? [];
     return bullets.length > 0 ? bullets : asBullet(text);

@@ -31,7 +31,7 @@ function readAccepted(text: string): readonly Bullet[] {
 /** Takes a brief's parts apart. The context is background, so only its hidden checks count. */
 export async function parseParts(goal: string, context: string, acceptance: readonly string[]) {
   const draft = await readGoal(goal);
-  const background = readMarkdown(context);
+  const background = context ? readMarkdown(context) : { text: "", bullets: [] };
   return {
     goal: draft.text,
     context: background.text,

@@ -10,13 +10,14 @@ export interface TextFileOptions {
   readonly code?: ErrorCode;
 }
 
-const CHUNK_BYTES = 64 * 1024;
+/** Shared, since reads are synchronous and a vault has thousands of briefs. */
+let chunk: Buffer | undefined;
 
 /** Stops just past the limit, and trusts no reported size: the path may be a pipe or a device. */
 function readAtMost(path: string, maxBytes: number): Buffer {
   const file = openSync(path, "r");
   try {
-    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+    chunk ??= Buffer.allocUnsafe(64 * 1024);
     const chunks: Buffer[] = [];
     for (let total = 0; total <= maxBytes; ) {
       const length = readSync(file, chunk);
