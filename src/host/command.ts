@@ -1,18 +1,10 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  renameSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeputeError, hasCode, messageOf } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
+import { writeWholeSync } from "./files.ts";
 import { isAlive, pidOf } from "./identity.ts";
 import type { Mount } from "./sandbox/launcher.ts";
 
@@ -99,9 +91,7 @@ export class Command {
     try {
       mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       // A dead runner's wrapper may be about to read it, and must never find it half written.
-      const draft = this.file(`script.${process.pid}`);
-      writeFileSync(draft, spec.script);
-      renameSync(draft, this.file("script"));
+      writeWholeSync(this.file("script"), spec.script, { flush: false });
       await launch(this, spec, () => this.#wake());
       if (!this.owner) throw new Error(`nothing could be written to ${this.folder}. Check for a full disk.`);
     } catch (cause) {

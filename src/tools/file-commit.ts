@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
-import { mkdir, open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, open, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, invalidInput } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
-import { syncFolder } from "../host/files.ts";
+import { syncFolder, writeWhole } from "../host/files.ts";
 import { openRegular, realPath, statIfPresent } from "./file-access.ts";
 import { bytesOf, type Edit } from "./file-edits.ts";
 import { changedMeanwhile, lastWrite, noteWrite, stampOf, versionOf, whileLocked } from "./file-versions.ts";
@@ -64,8 +64,7 @@ async function prepare<Result>(
     const steps: Step[] = [];
     for (const [i, edit] of edits.entries()) steps.push(await stage(edit, places[i] as string));
     await mkdir(dirname(record), { recursive: true, mode: 0o700 });
-    await writeFile(`${record}.tmp`, JSON.stringify({ steps, result }), { flush: true });
-    await rename(`${record}.tmp`, record);
+    await writeWhole(record, JSON.stringify({ steps, result }));
     await syncFolder(dirname(record));
     return { steps, result };
   } catch (error) {

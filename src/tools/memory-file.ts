@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
 import { DeputeError, messageOf } from "../core/errors.ts";
-import { syncFolder } from "../host/files.ts";
+import { syncFolder, writeWholeSync } from "../host/files.ts";
 
 const PATIENCE_MS = 10_000;
 
@@ -27,10 +27,7 @@ export async function rewriteLocked<T>(link: string, edit: (save: (text: string)
   let result: T;
   try {
     await takeLock(lock);
-    result = edit((text) => {
-      writeFileSync(`${path}.draft`, text, { mode: 0o600, flush: true });
-      renameSync(`${path}.draft`, path);
-    });
+    result = edit((text) => writeWholeSync(path, text, { mode: 0o600 }));
   } finally {
     lock.close();
   }

@@ -1,8 +1,8 @@
-import { mkdir, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, realpath } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { DeputeError } from "../../core/errors.ts";
-import { newId } from "../../core/ids.ts";
 import { plain } from "../../core/text.ts";
+import { writeWhole } from "../../host/files.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { isWithin } from "../../host/policy.ts";
 import type { Depute } from "../../library/api.ts";
@@ -23,13 +23,7 @@ export async function writeReport(root: string, path: string, text: string): Pro
     throw new DeputeError("host_failed", `${dirname(file)} is a link that leads out of reports/. Make it a folder.`);
   }
   await mkdir(dirname(file), { recursive: true });
-  const draft = join(dirname(file), `.${newId()}.tmp`);
-  try {
-    await writeFile(draft, text, { flag: "wx" });
-    await rename(draft, file);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await writeWhole(file, text);
   return file;
 }
 

@@ -1,6 +1,7 @@
-import { readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "../../core/schema.ts";
+import { writeWholeSync } from "../../host/files.ts";
 import { isAlive, pidOf, processIdentity } from "../../host/identity.ts";
 
 const shape = () =>
@@ -29,9 +30,7 @@ export function recordServer(home: string, facts: Pick<ServerRecord, "url" | "ho
     ...facts,
     started_at: new Date().toISOString(),
   };
-  const draft = `${pathOf(home)}.${process.pid}`;
-  writeFileSync(draft, JSON.stringify(record), { mode: 0o600 });
-  renameSync(draft, pathOf(home));
+  writeWholeSync(pathOf(home), JSON.stringify(record), { mode: 0o600, flush: false });
   return () => {
     if (findServer(home)?.identity === record.identity) rmSync(pathOf(home), { force: true });
   };

@@ -1,7 +1,7 @@
-import { link, mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { link, mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../core/errors.ts";
-import { newId } from "../../core/ids.ts";
+import { writeWhole } from "../../host/files.ts";
 
 /** Only depute and the user write in these. */
 export const FOLDERS = ["tasks", "reports", "claims"] as const;
@@ -11,14 +11,8 @@ export async function initVault(dir: string): Promise<void> {
 }
 
 async function place(path: string, text: string, move: typeof link): Promise<void> {
-  const draft = join(dirname(path), `.${newId()}.tmp`);
   await mkdir(dirname(path), { recursive: true });
-  try {
-    await writeFile(draft, text, { flush: true });
-    await move(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await writeWhole(path, text, move);
 }
 
 export const replaceFile = (path: string, text: string): Promise<void> => place(path, text, rename);

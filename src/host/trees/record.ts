@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Worktree } from "../../core/task.ts";
+import { writeWholeSync } from "../files.ts";
 import type { RawPath } from "../snapshot-listing.ts";
 
 /** What depute knows of a tree, kept where no agent can reach it. It outlives the tree. */
@@ -39,8 +40,7 @@ export const readRecord = (tree: Worktree): TreeRecord | undefined =>
 export function writeRecord(tree: TreeRecord): void {
   const file = recordFile(tree);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.${process.pid}`, JSON.stringify(tree), { flush: true });
-  renameSync(`${file}.${process.pid}`, file);
+  writeWholeSync(file, JSON.stringify(tree));
 }
 
 export function allRecords(home: string): TreeRecord[] {

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -6,6 +6,7 @@ import { DeputeError } from "../../core/errors.ts";
 import type { TaskToolContext } from "../../core/worker.ts";
 import { Command, type CommandEnd } from "../../host/command.ts";
 import { explainDenial } from "../../host/denials.ts";
+import { writeWholeSync } from "../../host/files.ts";
 import { restoreGuarded } from "../../host/guard.ts";
 import { readOutput, shorten } from "../../host/output.ts";
 import { programFor } from "./program.ts";
@@ -49,8 +50,7 @@ export async function runScript(script: Script, limits: ScriptLimits, context: T
       throw error;
     });
     released.throwIfAborted();
-    writeFileSync(`${countFile}.new`, String(count));
-    renameSync(`${countFile}.new`, countFile);
+    writeWholeSync(countFile, String(count), { flush: false });
   }
   await Promise.all([folder, callsFile].map((path) => rm(path, { recursive: true, force: true })));
 
