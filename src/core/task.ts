@@ -48,6 +48,8 @@ export interface Checkpoint extends TreeState {
   readonly copy: string;
   /** The commit last pushed to the task's branch. */
   readonly published?: string;
+  /** What the worktree held besides, such as ignored files, which a rebuilt one may lack. */
+  readonly left?: readonly string[];
 }
 
 /** For a whole tree. 0 or absent is no limit. */
