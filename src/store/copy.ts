@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { DeputeError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
-import { CLUSTER_LEASE_MS } from "../core/store.ts";
 import { connectToPostgres, connectToSqlite, journalOf, pagesOf, type Sql, type Value } from "./connection.ts";
 import { openStore } from "./open.ts";
 
@@ -21,6 +20,8 @@ type Table = (typeof TABLES)[number];
 export type CopyResult = Record<Table | "unfinished", number>;
 
 const ROWS_AT_ONCE = 500;
+/** Of the runner that enlists only to leave again. */
+const PASSING_LEASE_MS = 10_000;
 
 /** A scheduler's heartbeat is about a process, and not about the work. */
 const rowsOf = (table: Table) => (table === "records" ? "records WHERE kind != 'cron-scheduler'" : table);
@@ -46,7 +47,7 @@ export async function copyStore({ home, url, host, isAlive }: CopyRequest): Prom
       return target.exclusively(() => transfer(source, target, expected));
     });
     // Any runner's first beat queues the copied tasks, so a failure here loses nothing.
-    const runner = { id: newId(), process: "store copy", offer: null, leaseMs: CLUSTER_LEASE_MS };
+    const runner = { id: newId(), process: "store copy", offer: null, leaseMs: PASSING_LEASE_MS };
     await store
       .renew(runner)
       .then(() => store.retire(runner.id, "closed"))
