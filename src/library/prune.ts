@@ -1,16 +1,16 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Settings } from "../config/index.ts";
 import { DeputeError, messageOf } from "../core/errors.ts";
 import { isWithin } from "../host/policy.ts";
 import { allRecords, recordFile, type TreeRecord } from "../host/trees/record.ts";
-import { snapshotsFolder } from "../host/workspace.ts";
 import { connectToPostgres, connectToSqlite, journalOf, type Sql } from "../store/connection.ts";
 import { openStore } from "../store/open.ts";
-import { batchesOf, foldersInUse, removeTasks, sweepEvents, sweepRecords, type TaskOfRecord } from "../store/prune.ts";
+import { batchesOf, removeTasks, sweepEvents, sweepRecords, type TaskOfRecord } from "../store/prune.ts";
 import { type PastTask, planPrune, type ReasonToKeep } from "../store/prune-plan.ts";
 import { RUN, type RunEntry } from "./cron/types.ts";
+import { sweepSnapshots } from "./prune-snapshots.ts";
 import { CRON_CALL, GATEWAY_KEY, GATEWAY_SESSION } from "./record-kinds.ts";
 
 export interface PruneOptions {
@@ -65,8 +65,8 @@ async function pruneStore(sql: Sql, home: string, before: number, dryRun: boolea
   const trees = new Map(allRecords(home).map((tree) => [tree.path, tree]));
   const plan = await planPrune(sql, { before, hasWorktree: worktreeTest(trees, sql.isShared) });
   const errors: string[] = [];
-  const remove = (path: string) =>
-    rm(path, { recursive: true, force: true }).catch((error) => void errors.push(messageOf(error)));
+  const onError = (error: unknown) => void errors.push(messageOf(error));
+  const remove = (path: string) => rm(path, { recursive: true, force: true }).catch(onError);
 
   const removed = dryRun ? plan.doomed.flat() : [];
   for (const batch of dryRun ? [] : batchesOf(plan.doomed)) {
@@ -87,21 +87,19 @@ async function pruneStore(sql: Sql, home: string, before: number, dryRun: boolea
   }
   if (!dryRun) {
     await sweepEvents(sql);
-    const inUse = await foldersInUse(sql);
-    for (const cwd of new Set(removed.map((task) => task.cwd))) {
-      const snapshots = snapshotsFolder(home, cwd);
-      // Its time shows a use that the journal does not, such as by `depute verify`.
-      const usedAt = statSync(snapshots, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
-      if (!inUse.has(cwd) && usedAt < before) await remove(snapshots);
-    }
+    const left = new Set(removed.map(({ cwd }) => cwd));
+    await sweepSnapshots(sql, { home, before, left, trees: standingIn(trees).map(({ path }) => path), onError });
   }
   const sessions = new Set(removed.map(({ sessionId }) => sessionId)).size;
   return { tasks: removed.length, sessions, records, kept: plan.kept, errors };
 }
 
+const standingIn = (trees: ReadonlyMap<string, TreeRecord>) =>
+  [...trees.values()].filter(({ stage }) => stage !== "removed");
+
 /** Even a merged tree holds its task back: `clean` needs the task to remove the tree. */
 function worktreeTest(trees: ReadonlyMap<string, TreeRecord>, isShared: boolean) {
-  const standing = [...trees.values()].filter(({ stage }) => stage !== "removed");
+  const standing = standingIn(trees);
   return (task: PastTask): boolean => {
     const path = treePathOf(task);
     const mayBeElsewhere = isShared && path !== undefined && !trees.has(path) && task.startedAt !== null;

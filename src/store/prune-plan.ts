@@ -1,6 +1,6 @@
 import { CALLBACK, type Callback } from "../core/records.ts";
 import type { TaskSpec } from "../core/task.ts";
-import { AMONG, pagesOf, type Sql } from "./connection.ts";
+import { AMONG, type Sql } from "./connection.ts";
 
 export interface PastTask {
   readonly n: number;
@@ -29,18 +29,23 @@ export interface Plan {
   readonly doomed: readonly Family[];
   /** How many tasks are old enough, and yet stay. */
   readonly kept: Record<ReasonToKeep, number>;
-  /** The number of the newest task that was looked at. */
+  /** The number of the newest task when the plan was made. */
   readonly last: number;
 }
 
 const COLUMNS = `n, id, session_id AS "sessionId", root_id AS "rootId", cwd, worktree,
   started_at AS "startedAt", ended_at AS "endedAt"`;
 
+/** The old tasks, and the others that share a tree or a session with one. That is enough to tell which families stay. */
+const OLD_AND_KIN = `SELECT ${COLUMNS} FROM tasks WHERE ended_at < $1
+  OR root_id IN (SELECT root_id FROM tasks WHERE ended_at < $1)
+  OR session_id IN (SELECT session_id FROM tasks WHERE ended_at < $1) ORDER BY n`;
+
 const isOld = ({ endedAt }: Pick<PastTask, "endedAt">, before: number) => endedAt !== null && endedAt < before;
 
 export async function planPrune(sql: Sql, { before, hasWorktree }: PruneRules): Promise<Plan> {
-  const tasks: PastTask[] = [];
-  for await (const page of pagesOf<PastTask>(sql, COLUMNS, "tasks")) tasks.push(...page);
+  const [{ last } = { last: 0 }] = await sql.all<{ last: number }>('SELECT coalesce(max(n), 0) AS "last" FROM tasks');
+  const tasks = await sql.all<PastTask>(OLD_AND_KIN, before);
   const [awaited, unsent, newest] = [await awaitedIds(sql, before, 0), await unsentIds(sql), await newestIds(sql)];
   const holds: [ReasonToKeep, (task: PastTask) => boolean][] = [
     ["awaited", ({ id }) => awaited.has(id)],
@@ -56,7 +61,7 @@ export async function planPrune(sql: Sql, { before, hasWorktree }: PruneRules): 
     if (reason) kept[reason] += family.length;
     else doomed.push(family);
   }
-  return { doomed, kept, last: tasks.at(-1)?.n ?? 0 };
+  return { doomed, kept, last };
 }
 
 /** Leaves out the families that were resumed, followed up or waited for since the plan. Call it under the lock. */

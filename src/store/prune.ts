@@ -64,14 +64,30 @@ export async function sweepRecords(sql: Sql, kind: string, taskOf: TaskOfRecord,
     after = page.at(-1)?.key;
     const records = page.map(({ key, value }) => ({ key, taskId: taskOf(key, value) }));
     const ids = records.flatMap(({ taskId }) => taskId ?? []);
-    const rows = await sql.all<{ id: string }>(`SELECT id FROM tasks WHERE id ${AMONG}`, ids);
-    const present = new Set(rows.map(({ id }) => id).filter((id) => !pretendGone?.has(id)));
+    const present = await presentIds(
+      sql,
+      ids.filter((id) => !pretendGone?.has(id)),
+    );
     const keys = records.filter(({ taskId }) => taskId === null || (taskId && !present.has(taskId))).map((r) => r.key);
     count += keys.length;
     if (pretendGone || keys.length === 0) continue;
     await briefly(sql, () => sql.all(`DELETE FROM records WHERE key ${AMONG} AND kind = $2`, keys, kind));
   }
   return count;
+}
+
+export async function presentIds(sql: Sql, ids: readonly string[]): Promise<Set<string>> {
+  return new Set((await sql.all<{ id: string }>(`SELECT id FROM tasks WHERE id ${AMONG}`, ids)).map(({ id }) => id));
+}
+
+/** The snapshots of a folder's tasks. `undefined` while one is unfinished, and may hold one that it has yet to record. */
+export async function snapshotsIn(sql: Sql, cwd: string): Promise<string[] | undefined> {
+  if ((await sql.all("SELECT 1 FROM tasks WHERE cwd = $1 AND ended_at IS NULL LIMIT 1", cwd)).length > 0) return;
+  const rows = await sql.all<{ body: string }>(
+    `SELECT body FROM tasks JOIN events ON task = tasks.n WHERE cwd = $1 AND body LIKE '{"type":"snapshot.taken"%'`,
+    cwd,
+  );
+  return [...new Set(rows.map(({ body }): string => JSON.parse(body).snapshot))];
 }
 
 /** The folders that the remaining tasks work in. */

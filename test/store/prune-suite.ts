@@ -2,11 +2,13 @@ import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { loadSettings } from "../../src/config/index.ts";
+import { readSnapshotFile, takeSnapshot } from "../../src/host/snapshot.ts";
 import { writeRecord } from "../../src/host/trees/record.ts";
 import { openWorkspace } from "../../src/host/workspace.ts";
 import { prune } from "../../src/library/prune.ts";
 import { removeTasks, sweepEvents } from "../../src/store/prune.ts";
 import { planPrune } from "../../src/store/prune-plan.ts";
+import { lastWrite, noteWrite, whileLocked } from "../../src/tools/file-versions.ts";
 import { scratch } from "../support/scratch.ts";
 import { newTask, note, runner } from "./suite.ts";
 
@@ -67,6 +69,37 @@ export function pruneSuite(open) {
     expect(await prune()).toMatchObject({ tasks: 2, sessions: 2, errors: [] });
     expect([await owners(), oldFiles.some(existsSync), recentFiles.every(existsSync)]).toEqual([1, false, true]);
     expect((await store.list({ children: true, limit: 9 })).map(({ id }) => id)).toEqual([recent.id]);
+  });
+
+  test("a folder still in use loses only the file versions and notes that no task needs", async () => {
+    const { store, home, dir, env, write, sh, start, end, prune } = await journal();
+    const workspace = openWorkspace({
+      home,
+      homes: [],
+      sessionId: "s",
+      grants: { cwd: dir, env, hidden: [], writable: [] },
+      env,
+    });
+    async function work(text, days) {
+      const task = await start({ grants: { cwd: dir } });
+      write("file", text);
+      const snapshot = await takeSnapshot(workspace);
+      await store.append(task.lease, [{ type: "snapshot.taken", snapshot }]);
+      await whileLocked(workspace, () => noteWrite({ workspace, taskId: task.id }, text, "stamp"));
+      await end(task, days);
+      return snapshot;
+    }
+    const snapshots = [await work("first", 40), await work("gone", 40), await work("needed", 1)];
+    write("file", "the latest");
+    const latest = await takeSnapshot(workspace);
+    const stray = write(join(home, "snapshots/of-a-verify/index"), "");
+    sh(`find ${home}/snapshots -exec touch -h -t 200101010000 {} +`);
+
+    expect(await prune()).toMatchObject({ tasks: 2, errors: [] });
+    const read = (id) => readSnapshotFile(workspace, id, "file").then(String, () => "lost");
+    expect(await Promise.all([snapshots[1], snapshots[2], latest].map(read))).toEqual(["lost", "needed", "the latest"]);
+    expect(["gone", "needed"].map((path) => lastWrite(workspace, path) !== undefined)).toEqual([false, true]);
+    expect(existsSync(stray)).toBe(false);
   });
 
   test("what live or recent work belongs to, follows or waits for stays", async () => {
