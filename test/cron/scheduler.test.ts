@@ -66,6 +66,14 @@ test("the silent cron: code writes down a model's error, and the window stays op
   expect((await runAt("2030-03-04T10:00Z")).status).toBe("failed");
 });
 
+test("an error report does not give a hidden check to the next run", async () => {
+  const goal = "Audit\n\n## Acceptance\n- `audit.md` exists\n\n## Hidden checks\n- `unseen.md` exists";
+  const { world, tickAt } = await scheduled({ goal, maxLoops: 0 });
+  const report = world.read((await tickAt("2030-03-04T09:00Z"))[0].error_report);
+  expect(report).toMatch(/FAIL `audit.md` exists.*FAIL A hidden check/s);
+  expect(report).not.toContain("unseen");
+});
+
 test.each([
   ["an empty answer", { replies: [say("")] }],
   ["an unverified result", { acceptance: ["`audit.md` exists"], maxLoops: 0 }],

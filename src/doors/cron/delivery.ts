@@ -58,7 +58,7 @@ async function send(depute: Depute, job: Job, run: Run): Promise<string> {
   const post = (message: string) => postMessage(depute.settings, { target: to.target, text: message, signal });
   await post(text).catch((error) => {
     if (!hasCode(error, "invalid_input") || text.length <= EXCERPT_CHARS) throw error;
-    return post(`${text.slice(0, EXCERPT_CHARS)}…\n\nThe whole answer: depute show ${task_id}`);
+    return post(`${text.slice(0, EXCERPT_CHARS)}…\n\nThe whole answer: depute wait ${task_id}`);
   });
   return to.target;
 }

@@ -1,3 +1,4 @@
+import type { Brief } from "../../core/brief.ts";
 import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
 import type { StoredRecord } from "../../core/records.ts";
 import { hasPassed, type Task } from "../../core/task.ts";
@@ -58,7 +59,7 @@ async function work({ depute, signal }: CronContext, stored: StoredRecord<RunEnt
     await depute.records.put(runRecord(run, job, stored.version));
   }
   const task = await handle.result({ signal });
-  const error = failureOf(task);
+  const error = failureOf(task, await handle.brief());
   const ended = { ...run, error, confidence: task.report?.confidence ?? null };
   if (error) return { ...ended, status: "failed" };
   return { ...ended, status: "completed", delivery: plannedDelivery(job, task.result ?? "") };
@@ -69,12 +70,18 @@ function submit(depute: Depute, { prompt, workdir, options }: Job, { run_id }: R
   return depute.submit({ ...options, goal: prompt, cwd: workdir, toolsets, door: "cron", key: `cron:${run_id}` });
 }
 
-function failureOf(task: Task): string | null {
+/** It goes into a file that the job's next run may read, so it gives no hidden check away. */
+function failureOf(task: Task, { requirements }: Brief): string | null {
   const { exit_reason, error, report, result } = task;
   if (exit_reason !== "completed") return error ?? `The task ended early: ${exit_reason}.`;
   if (report && !hasPassed(task)) {
     const unmet = report.claims.filter(({ verdict }) => verdict !== "PASS");
-    const lines = unmet.map(({ verdict, text, evidence }) => `${verdict} ${text}: ${evidence}`);
+    const hidden = new Set(requirements.flatMap(({ id, hidden }) => (hidden ? id : [])));
+    const lines = unmet.map(({ id, verdict, text, evidence }) =>
+      hidden.has(id)
+        ? `${verdict} A hidden check: see \`depute wait ${task.task_id}\``
+        : `${verdict} ${text}: ${evidence}`,
+    );
     return [`The result is not verified (${report.confidence}).`, ...lines].join("\n");
   }
   return result?.trim() ? null : "The model returned nothing.";

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { Stats } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
@@ -23,6 +24,7 @@ export interface VaultBrief {
   readonly repo?: string | undefined;
   readonly branch?: string | undefined;
   readonly due?: number;
+  readonly hasHiddenChecks?: boolean;
   /** Why it cannot be run. */
   readonly fault?: string;
 }
@@ -56,9 +58,14 @@ const namesIn = (list: string) =>
 
 /** Ticking a box or saving with other line ends is no edit. */
 const digestOf = (text: string) =>
-  process
-    .getBuiltinModule("node:crypto")
-    .hash("sha256", text.replace(/\[x\]/gi, "[ ]").replace(/\s+/g, " ").trim(), "base64url");
+  hash(
+    "sha256",
+    text
+      .replace(/\[x\]/gi, "[ ]")
+      .replace(/\s{2,}|[^\S ]/g, " ")
+      .trim(),
+    "base64url",
+  );
 
 interface Reading {
   readonly dir: string;
@@ -86,8 +93,9 @@ export async function readBrief(file: string, stats: Stats, { dir, timezone, fol
     if (!stats.isFile()) throw new Error("A brief must be a plain file, not a link. Copy it into tasks/.");
     const text = readTextFile(path, { what: "brief", maxBytes: LIMITS.briefBytes });
     learn({ text, digest: digestOf(text) });
-    const { title, fields } = await parseBrief({ goal: text });
+    const { title, fields, requirements } = await parseBrief({ goal: text });
     learn({ title, repo: fields.repo, branch: fields.branch, after: namesIn(fields.after ?? "") });
+    learn({ hasHiddenChecks: requirements.some(({ hidden }) => hidden) });
     if (fields.report) learn({ report: reportPlace(dir, fields.report, folderOf) });
     return fields.due ? learn({ due: parseDue(fields.due, { timezone, now: modified }) }) : brief;
   } catch (error) {

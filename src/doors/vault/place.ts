@@ -28,13 +28,17 @@ async function folderOf(dir: string, { name, repo, branch }: VaultBrief, repos: 
   throw invalidInput(`The Repo ${repo} ${cause}. Name another, or add it to vault.repos in config.yaml.`);
 }
 
-/** Where a brief is worked. Reports can be read for reference, except by a worker that could then write them too. */
+/**
+ * Where a brief is worked. Reports can be read for reference, except by a worker that could then write them too, or
+ * find its own hidden checks in an earlier one.
+ */
 export async function placeOf(dir: string, brief: VaultBrief, { config }: Settings) {
   const cwd = await folderOf(dir, brief, config.vault.repos);
   const kept = FOLDERS.map((name) => join(dir, name));
   if (kept.some((path) => isWithin(path, cwd))) throw invalidInput("The Repo is one of the vault's own folders.");
   const writable = [cwd, ...config.terminal.writable.map((path) => locate(dir, path))];
   const reports = join(dir, "reports");
+  if (brief.hasHiddenChecks) return { cwd, hide: [...kept, join(dir, brief.report)], branch: brief.branch };
   const hide = kept.filter((path) => path !== reports || writable.some((root) => isWithin(root, path)));
   return { cwd, hide, branch: brief.branch };
 }
