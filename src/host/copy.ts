@@ -32,7 +32,8 @@ const JANITOR = `read -r _
 for _ in 1 2 3 4 5; do rm -rf -- "$@" && exit; chmod -R u+rwX -- "$@"; sleep 1; done`;
 
 /** What a command says when a quick copy got in its way. */
-const HINDERED = /EXDEV|cross-device|ENOSPC|No space left|EACCES|Permission denied|symlink|symbolic link/i;
+const HINDERED =
+  /EXDEV|cross-device|ENOSPC|No space left|EACCES|Permission denied|EROFS|Read-only file|symlink|symbolic link/i;
 
 /** Copies that a power cut left, when no janitor could act. */
 function abandonedIn(copies: string): string[] {

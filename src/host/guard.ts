@@ -1,9 +1,11 @@
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { plain } from "../core/text.ts";
 import type { Policy } from "../core/workspace.ts";
+import { withPowersRestored } from "./guard-config.ts";
 import { resolveLinks } from "./paths.ts";
 import { accessTo } from "./policy.ts";
-import type { LauncherName } from "./sandbox/launcher.ts";
+import type { Launcher } from "./sandbox/launcher.ts";
 
 /** `null` where nothing exists. */
 type Entry = null | { link: string } | { mode: number; content: string } | { children: Record<string, Entry> };
@@ -11,12 +13,12 @@ type Entry = null | { link: string } | { mode: number; content: string } | { chi
 /** By record, while its command runs. A command that starts beside it must not take a planted hook for the original. */
 const watching = new Map<string, Map<string, Entry>>();
 
-/** Notes the read-only paths that the launcher cannot protect: all for Landlock, the missing ones for bubblewrap. */
-export function saveGuarded(record: string, policy: Policy, launcher: LauncherName): void {
-  if (launcher === "seatbelt") return;
+/** Notes the read-only paths that the launcher cannot protect: all of them, or with mounts the missing ones. */
+export function saveGuarded(record: string, policy: Policy, launcher: Launcher): void {
+  if (launcher.name === "seatbelt") return;
   const exposed = policy.readOnly
     .filter((path) => accessTo(policy, dirname(path)) === "write")
-    .filter((path) => launcher === "landlock" || !fs.existsSync(path) || resolveLinks(path) !== path);
+    .filter((path) => !launcher.keepsReadOnly || !fs.existsSync(path) || resolveLinks(path) !== path);
   if (exposed.length === 0) return;
   const originals = new Map(
     exposed.map((path) => {
@@ -28,7 +30,10 @@ export function saveGuarded(record: string, policy: Policy, launcher: LauncherNa
   watching.set(record, originals);
 }
 
-/** Puts back what the ended command changed of those paths, and names them. What it finds there goes to the record. */
+/**
+ * Puts back what changed of those paths while the command ran, and names it. The change may have been the user's own, so
+ * a config keeps its harmless part, what was found is kept among the session's records, and the user is told.
+ */
 export function restoreGuarded(record: string): string[] {
   watching.delete(record);
   const file = join(record, "guarded");
@@ -39,15 +44,36 @@ export function restoreGuarded(record: string): string[] {
     // This runs outside the sandbox, so it must not follow a link that took a parent's place.
     const parent = dirname(path);
     if (!fs.existsSync(parent) || resolveLinks(parent) !== parent) continue;
-    const found = JSON.stringify(capture(path));
-    if (found === JSON.stringify(before)) continue;
-    fs.appendFileSync(join(record, "displaced"), `${path}\t${found}\n`);
+    const found = capture(path);
+    if (JSON.stringify(found) === JSON.stringify(before)) continue;
+    const { entry, keys } = mendedConfig(path, before, found, record) ?? { entry: before, keys: undefined };
+    if (keys?.length === 0) continue;
+    const copy = found && keep(record, basename(path), found);
     fs.rmSync(path, { recursive: true, force: true });
-    recreate(path, before);
-    restored.push(path);
+    recreate(path, entry);
+    const what = keys ? `${path} (${keys.join(", ")})` : path;
+    const warning = `${what} changed while an agent's command ran, and was put back, since git would act on it.`;
+    process.emitWarning(plain(copy ? `${warning} If the change was yours, it is in ${copy}.` : warning), "depute");
+    restored.push(what);
   }
   fs.rmSync(file);
   return restored;
+}
+
+function mendedConfig(path: string, before: Entry, found: Entry, record: string) {
+  const original = before ?? { mode: 0o644, content: "" };
+  if (!/\/config(\.worktree)?$/.test(path) || !("content" in original) || !found || !("content" in found)) return;
+  if ((found.mode & fs.constants.S_IFMT) !== fs.constants.S_IFREG) return;
+  const bytes = (content: string) => Buffer.from(content, "base64");
+  const mended = withPowersRestored(bytes(original.content), bytes(found.content), join(record, "config"));
+  return mended && { entry: { mode: original.mode, content: mended.config.toString("base64") }, keys: mended.keys };
+}
+
+/** Not in the command's own record, which may go as soon as it ends. */
+function keep(record: string, name: string, entry: Entry): string {
+  const copy = join(fs.mkdtempSync(join(record, "../../displaced-")), name);
+  recreate(copy, entry);
+  return copy;
 }
 
 function capture(path: string): Entry {

@@ -40,7 +40,7 @@ async function startWrapper(handle: Command, spec: CommandSpec, onExit: () => vo
 
   // Where the copy cannot take the original's path, the command works in the copy itself.
   const place = mount && "copy" in mount && !mounts ? movedTo(mount.copy, workspace) : workspace;
-  if (launcher && !mount) saveGuarded(record, policy, launcher.name);
+  if (launcher && !mount) saveGuarded(record, policy, launcher);
   const variables = { ...workspace.env, ...(launcher && { DEPUTE_SANDBOXED: "1" }) };
   const env = Object.fromEntries(Object.entries(variables).map(([name, value]) => [ENV_PREFIX + name, value]));
   const settings = [

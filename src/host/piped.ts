@@ -57,7 +57,7 @@ export async function startPiped(workspace: Workspace, command: string, args: re
   prepareScratch(workspace);
   const record = join(workspace.records, "piped", crypto.randomUUID());
   mkdirSync(record, { recursive: true, mode: 0o700 });
-  if (launcher) saveGuarded(record, policy, launcher.name);
+  if (launcher) saveGuarded(record, policy, launcher);
 
   const variables = { ...workspace.env, ...(launcher && { DEPUTE_SANDBOXED: "1" }) };
   const env = Object.fromEntries(Object.entries(variables).map(([name, value]) => [ENV_PREFIX + name, value]));
@@ -84,7 +84,8 @@ export async function startPiped(workspace: Workspace, command: string, args: re
   const ended = once(child, "exit").then(async () => {
     await Promise.race([closed, sleep(500, undefined, { ref: false })]);
     for (const pipe of child.stdio) pipe?.destroy();
-    if (restoreGuarded(record).length === 0) rmSync(record, { recursive: true, force: true });
+    restoreGuarded(record);
+    rmSync(record, { recursive: true, force: true });
     return child.exitCode ?? -1;
   });
   return {

@@ -13,9 +13,9 @@ export const isWithin = (folder: string, path: string): boolean =>
 
 /** The longest path that holds `realPath` decides, and the stricter of two equal ones. */
 export function accessTo(policy: Policy, realPath: string): Access {
-  if (!policy.sandbox) return "write";
   const writable = longestMatch(policy.writable, realPath);
   const readOnly = longestMatch(policy.readOnly, realPath);
+  if (!policy.sandbox) return readOnly > writable ? "read" : "write";
   const hidden = longestMatch(policy.hidden, realPath);
   if (hidden > 0 && hidden >= writable && hidden >= readOnly) return "none";
   return writable > readOnly ? "write" : "read";
@@ -30,6 +30,7 @@ export function rulesOf(policy: Policy): Rule[] {
 
 /** Why `realPath` may not be read or written, and which grant would allow it. */
 export function denial(policy: Policy, realPath: string): string {
+  if (!policy.sandbox) return `${realPath} is outside your worktree. Make your changes in the task's own folder.`;
   if (accessTo(policy, realPath) === "none") {
     return `The sandbox hides ${realPath}, which may hold secrets. Only the user can allow it, with --no-sandbox.`;
   }

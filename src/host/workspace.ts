@@ -10,6 +10,7 @@ import { allowListed, cacheVariables, type Env, pick, UNATTENDED } from "./envir
 import { resolveLinks } from "./paths.ts";
 import { accessTo, isWithin } from "./policy.ts";
 import { repositoryPaths } from "./repository.ts";
+import { namedSockets, SERVICE_PATHS } from "./sandbox/sockets.ts";
 
 const USER_SECRETS = `.depute .hermes .ssh .aws .azure .gnupg .kube .docker .netrc .git-credentials .pypirc .pgpass
   .vault-token .password-store .claude .claude.json .codex .bash_history .zsh_history .mozilla .cargo/credentials.toml
@@ -19,9 +20,6 @@ const USER_SECRETS = `.depute .hermes .ssh .aws .azure .gnupg .kube .docker .net
 /** Hidden only if they hold a login, since they also say where packages come from. */
 const REGISTRY_SETTINGS = [".npmrc", ".yarnrc.yml", ".config/pip/pip.conf", ".pip/pip.conf", ".m2/settings.xml"];
 const LOGIN = /(_auth|_authToken|_password|npmAuth\w+)\s*[=:]\s*["']?[^\s"'$]|<password>|:\/\/[^/\s]*@/;
-
-/** Whoever can talk to these can run anything outside the sandbox. */
-const SERVICE_SOCKETS = ["docker.sock", "docker", "containerd", "podman", "dbus", "systemd/private", "user"];
 
 export interface GrantRequest {
   readonly cwd: string;
@@ -96,13 +94,18 @@ export function openWorkspace({ home: given, homes, sessionId, grants, env: runn
   function buildPolicy(): Policy {
     const user = userHome(grants.env);
     const git = existsSync(grants.cwd) ? repositoryPaths(grants.cwd, user) : { writable: [], readOnly: [] };
+    const sockets = namedSockets(runnerEnv, grants.envPassthrough);
     const base: Policy = {
       sandbox: grants.sandbox,
       network: grants.network,
       writable: [grants.cwd, scratch, tempFolder({ scratch }), cache, ...git.writable, ...grants.writable],
       readOnly: git.readOnly,
-      hidden: [home, ...homes.map(realHome), ...secretsOf(user), ...grants.hidden],
+      hidden: [home, ...[...homes, ...sockets].map(realHome), ...secretsOf(user), ...grants.hidden],
     };
+    // A worktree is there to keep its task out of the checkout, which the file tools can do with no sandbox.
+    if (!grants.sandbox) {
+      return { ...base, readOnly: isWithin(`${home}/worktrees`, grants.cwd) ? (grants.readable ?? []) : [] };
+    }
     // Leave to read takes away no leave to write, and opens nothing that is hidden by name.
     const readable = [`${home}/transcripts/${sessionId}`, `${home}/worktrees`, ...(grants.readable ?? [])].filter(
       (path) => accessTo(base, path) !== "write" && !base.hidden.includes(path),
@@ -160,8 +163,7 @@ export const userHome = (env: Env) => realHome(env.HOME || homedir());
 
 const secretsOf = remembered((user) => {
   const registries = REGISTRY_SETTINGS.map((name) => join(user, name)).filter(holdsLogin);
-  const sockets = SERVICE_SOCKETS.map((name) => `/var/run/${name}`);
-  return [...USER_SECRETS.map((name) => join(user, name)), ...registries, ...sockets].map(resolveLinks);
+  return [...USER_SECRETS.map((name) => join(user, name)), ...registries, ...SERVICE_PATHS].map(resolveLinks);
 });
 
 function holdsLogin(file: string): boolean {

@@ -4,7 +4,9 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { isAlive, processIdentity } from "../../src/host/identity.ts";
 import { accessTo } from "../../src/host/policy.ts";
-import { grantsFor } from "../../src/host/workspace.ts";
+import { grantsFor, openWorkspace } from "../../src/host/workspace.ts";
+import { ensureWorktree, planWorktrees } from "../../src/host/worktree.ts";
+import { writeFile } from "../../src/tools/write-file.ts";
 import { scratch } from "../support/scratch.ts";
 import { toolWorld } from "../support/tools.ts";
 
@@ -61,4 +63,19 @@ test("an identity tells a live process from a dead one, a reused pid and another
   child.kill();
   await once(child, "exit");
   expect(isAlive(identity)).toBe(false);
+});
+
+test("with no sandbox, the file tools still keep a worktree's task out of the main checkout", async () => {
+  const { grants, home, env, dir, root, call, read } = toolWorld({
+    git: true,
+    files: { a: "main" },
+    grants: { sandbox: false },
+  });
+  const [plan] = (await planWorktrees({ grants, home, count: 1 })).plans;
+  const workspace = openWorkspace({ home, homes: [home], sessionId: "child", grants: plan.grants, env });
+  await ensureWorktree({ worktree: plan.worktree, workspace });
+  const write = (path) => call(writeFile, { path, content: "child" }, { workspace });
+  await expect(write(`${dir}/a`)).rejects.toThrow("outside your worktree");
+  await Promise.all([write("b"), write(`${root}/b`), call(writeFile, { path: ".git/hooks/b", content: "parent" })]);
+  expect(["a", `${workspace.cwd}/b`, "../b", ".git/hooks/b"].map(read)).toEqual(["main", "child", "child", "parent"]);
 });

@@ -3,6 +3,7 @@ import type { Workspace } from "../../core/workspace.ts";
 import { isWithin } from "../policy.ts";
 import { tempFolder } from "../workspace.ts";
 import { findProgram, isRepositoryPath, type Launcher, liveRules, type Mount, succeeds } from "./launcher.ts";
+import { isOpenSocket } from "./sockets.ts";
 
 const ISOLATION = "--die-with-parent --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc"
   // Root could otherwise change the kernel's settings, capabilities or not.
@@ -14,7 +15,11 @@ const overlayOn = (folder: string) => ["--overlay-src", folder, "--tmp-overlay",
 export async function bubblewrap(): Promise<Launcher | undefined> {
   const program = findProgram("bwrap");
   if (!program || !(await succeeds(program, [...ISOLATION, "/bin/sh", "-c", ":"]))) return undefined;
-  return { name: "bubblewrap", prefix: (workspace, mount) => [program, ...argumentsFor(workspace, mount), "--"] };
+  return {
+    name: "bubblewrap",
+    keepsReadOnly: true,
+    prefix: (workspace, mount) => [program, ...argumentsFor(workspace, mount), "--"],
+  };
 }
 
 /** Needs bubblewrap 0.11, and a kernel and file system that allow an overlay on this folder. */
@@ -25,9 +30,12 @@ export async function overlayWorks(folder: string): Promise<boolean> {
 
 function argumentsFor(workspace: Workspace, mount?: Mount): string[] {
   const { cwd, policy } = workspace;
-  const args = [...ISOLATION, ...(policy.network ? [] : ["--unshare-net"]), ...privateTemp(workspace)];
+  const kept = keptOfTemp(workspace);
+  const args = [...ISOLATION, ...(policy.network ? [] : ["--unshare-net"]), "--bind", tempFolder(workspace), "/tmp"];
+  args.push(...kept.flatMap((path) => ["--ro-bind", path, path]));
   const emptied: string[] = [];
   for (const { path, access } of liveRules(policy)) {
+    if (path.startsWith("/tmp/") && !kept.some((folder) => isWithin(folder, path))) continue;
     if (mount && path === cwd) args.push(...("copy" in mount ? ["--bind", mount.copy, cwd] : overlayOn(cwd)));
     else if (access !== "none") {
       if (mount && isWithin(cwd, path) && !emptied.some((folder) => isWithin(cwd, folder) && isWithin(folder, path))) {
@@ -44,16 +52,13 @@ function argumentsFor(workspace: Workspace, mount?: Mount): string[] {
   return [...args, ...emptied.flatMap((path) => ["--remount-ro", path]), "--chdir", "/"];
 }
 
-/** The agent's own /tmp. Folders of the real one that hold its project or its programs stay in view. */
-function privateTemp(workspace: Workspace): string[] {
-  const { policy, env } = workspace;
+/** The agent has its own /tmp. Folders of the real one that hold its project or its programs stay in view. */
+function keptOfTemp({ policy, env }: Workspace): string[] {
   const needed = [
     ...policy.writable,
     ...policy.readOnly,
-    ...policy.hidden,
+    ...policy.hidden.filter((path) => existsSync(path) && !isOpenSocket(path)),
     ...Object.values(env).flatMap((value) => value.split(":")),
   ];
-  const kept = new Set(needed.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []));
-  const binds = [...kept].filter(existsSync).flatMap((path) => ["--ro-bind", path, path]);
-  return ["--bind", tempFolder(workspace), "/tmp", ...binds];
+  return [...new Set(needed.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []))].filter(existsSync);
 }

@@ -2,6 +2,7 @@ import { DeputeError } from "../../core/errors.ts";
 import type { Grants } from "../../core/workspace.ts";
 import type { Env } from "../environment.ts";
 import type { Launcher, LauncherName } from "./launcher.ts";
+import { namedSockets, usualSockets } from "./sockets.ts";
 
 export type { LauncherName, Mount } from "./launcher.ts";
 
@@ -54,5 +55,7 @@ export async function launcherFor({ network }: { readonly network: boolean }, en
 
 /** Refuses grants that nothing on this machine can enforce. */
 export async function requireSandbox(grants: Grants, env: Env): Promise<void> {
-  if (grants.sandbox) await launcherFor(grants, env);
+  if (!grants.sandbox) return;
+  const launcher = await launcherFor(grants, env);
+  launcher.requireShut?.([...usualSockets(env), ...namedSockets(env, grants.envPassthrough)]);
 }

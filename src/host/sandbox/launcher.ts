@@ -11,6 +11,10 @@ export type Mount = { readonly copy: string } | { readonly overlay: true };
 
 export interface Launcher {
   readonly name: LauncherName;
+  /** Whether a read-only path inside a writable folder stays so. */
+  readonly keepsReadOnly: boolean;
+  /** Throws if one of these sockets would be left open. */
+  requireShut?(sockets: readonly string[]): void;
   /** The words to put before a command. */
   prefix(workspace: Workspace, mount?: Mount): string[];
 }

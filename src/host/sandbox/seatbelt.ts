@@ -6,7 +6,7 @@ const PROGRAM = "/usr/bin/sandbox-exec";
 
 export async function seatbelt(): Promise<Launcher | undefined> {
   if (!(await succeeds(PROGRAM, ["-p", "(version 1)(allow default)", "/usr/bin/true"]))) return undefined;
-  return { name: "seatbelt", prefix: ({ policy }) => [PROGRAM, ...seatbeltArguments(policy)] };
+  return { name: "seatbelt", keepsReadOnly: true, prefix: ({ policy }) => [PROGRAM, ...seatbeltArguments(policy)] };
 }
 
 /** The last rule that matches wins. Paths go in as parameters, so that none is read as part of the profile. */
