@@ -5,7 +5,7 @@ import { DeputeError, hasCode } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
 import { Command } from "./command.ts";
 import { pidOf } from "./identity.ts";
-import { shorten } from "./output.ts";
+import { lossIn, readOutputEnd, shorten } from "./output.ts";
 import { maskedOutput, OUTPUT_CHARS, resultOf, type ShellRequest, shellScript } from "./shell.ts";
 
 const PREFIX = "proc_";
@@ -56,16 +56,27 @@ export function describe(command: Command) {
 }
 
 export async function poll(command: Command, context: ToolContext) {
-  return { ...describe(command), output_preview: (await maskedOutput(command, context)).slice(-PREVIEW_CHARS) };
+  const described = describe(command);
+  const end = context.mask(await readOutputEnd(command.file("output"), PREVIEW_CHARS));
+  return { ...described, output_preview: end.slice(-PREVIEW_CHARS) };
 }
 
 /** `limit` lines from line `offset`, counted from 0, or else the last ones. */
 export async function log(command: Command, offset: number | undefined, limit: number, context: ToolContext) {
   const { status } = describe(command);
   const text = await maskedOutput(command, context);
-  const lines = text ? text.replace(/\n$/, "").split("\n") : [];
-  const page = lines.slice(offset ?? -limit).slice(0, limit);
-  return { status, output: shorten(page.join("\n"), OUTPUT_CHARS), total_lines: lines.length };
+  // Counted in place: a list of millions of lines would take many times the memory of their text.
+  const after = (start: number) => text.indexOf("\n", start) + 1 || text.length;
+  const skip = (start: number, lines: number) => {
+    for (let line = 0; line < lines && start < text.length; line++) start = after(start);
+    return start;
+  };
+  let total_lines = 0;
+  for (let start = 0; start < text.length; start = after(start)) total_lines++;
+  const first = offset ?? -limit;
+  const start = skip(0, first < 0 ? total_lines + first : first);
+  const output = shorten(text.slice(start, skip(start, limit)).replace(/\n$/, ""), OUTPUT_CHARS);
+  return { status, output, total_lines, error: lossIn(command.file("output")) };
 }
 
 export async function waitFor(command: Command, timeoutMs: number, context: ToolContext) {
@@ -76,7 +87,12 @@ export async function waitFor(command: Command, timeoutMs: number, context: Tool
   const end = await command.wait({ until, progress: () => context.progress() }).finally(() => clearTimeout(timer));
   if (end) return { status: "exited", ...(await resultOf(command, end, context)) };
   const output = shorten(await maskedOutput(command, context), OUTPUT_CHARS);
-  return { status: "timeout", output, exit_code: null, error: "It is still running." };
+  return {
+    status: "timeout",
+    output,
+    exit_code: null,
+    error: `It is still running. ${lossIn(command.file("output")) ?? ""}`.trim(),
+  };
 }
 
 export async function kill(command: Command, context: ToolContext) {

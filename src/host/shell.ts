@@ -6,7 +6,7 @@ import type { Workspace } from "../core/workspace.ts";
 import { Command, type CommandEnd } from "./command.ts";
 import { explainDenial } from "./denials.ts";
 import { restoreGuarded } from "./guard.ts";
-import { readOutput, shorten } from "./output.ts";
+import { lossIn, readOutput, shorten } from "./output.ts";
 import { ENV_PREFIX } from "./wrapper.ts";
 
 export const OUTPUT_CHARS = 50_000;
@@ -82,6 +82,7 @@ export async function resultOf(command: Command, end: CommandEnd, context: ToolC
   const output = shorten(whole, OUTPUT_CHARS);
   const notes = [
     ENDINGS[end.reason],
+    lossIn(command.file("output")),
     restored.length > 0 &&
       `Changes to ${restored.join(", ")} were undone: git's hooks and config are read-only without --no-sandbox.`,
     explainDenial(workspace, output, end.exitCode),

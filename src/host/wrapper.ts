@@ -1,5 +1,5 @@
 /** How much of one stream is kept on disk: its start, and its end. */
-export const HEAD_BYTES = 8 * 1024 * 1024;
+export const HEAD_BYTES = 64 * 1024 * 1024;
 export const TAIL_BYTES = 256 * 1024;
 
 /** A command's variables travel under this prefix, so that none of them, PATH above all, acts outside the sandbox. */

@@ -44,11 +44,22 @@ test("a command longer than an argument may be still runs", async () => {
 
 test("endless output is bounded on disk, keeps its end, and marks the cut", async () => {
   const { run, read, workspace } = shellWorld();
-  const result = await run("echo first; yes | head -c 30000000; echo last", {}, { callKey: "big" });
+  const result = await run("echo first; yes | head -c 70000000; echo last", {}, { callKey: "big" });
   expect(result.output).toMatch(/^first\n.*characters cut.*last\n$/s);
   expect(result.output.length).toBeLessThanOrEqual(50_000);
-  expect(read(result.full_output_path).includes("past 8 MB was cut")).toBe(true);
+  expect(result.error).toMatch(/passed 64 MB.*dropped/);
+  expect(read(result.full_output_path).indexOf("\n[... The output passed 64 MB")).toBeGreaterThan(HEAD_BYTES - 5000);
   expect(statSync(new Command(workspace, "big").file("output")).size).toBe(HEAD_BYTES);
+});
+
+test("a log is paged from either end", async () => {
+  const { run, manage } = shellWorld();
+  const { session_id } = await run("seq 4; echo; printf 6", { background: true });
+  await manage("wait", { session_id });
+  const pages = [{ offset: 1, limit: 2 }, { limit: 3 }, { offset: -3, limit: 1 }, { offset: 9 }, {}];
+  const logs = await Promise.all(pages.map((page) => manage("log", { session_id, ...page })));
+  expect(logs.map(({ output }) => output)).toEqual(["2\n3", "4\n\n6", "4", "", "1\n2\n3\n4\n\n6"]);
+  expect(logs[0].total_lines).toBe(6);
 });
 
 test("a key is masked across chunks and in the saved output", async () => {
