@@ -28,10 +28,13 @@ const resultsOf = async (task) =>
 test("a stdio server gives its tools, gets no keys, is restarted, and ends with close", async () => {
   const steps = ["who_am_i", "picture", "refuse", "hang", "die", "who_am_i"].map((tool) => use(tool));
   const world = await worldOf({ kit: { ...kit, env: { MINE: "yes" }, timeout: 1 } }, { "": [...steps, say("done")] });
-  const depute = await world.open({ env: { ...world.env, OPENAI_API_KEY: "dummy-key-0123456789" } });
+  const plantable = { PYTHONPATH: `${world.dir}/src:.:/opt/lib`, NODE_PATH: "lib", VIRTUAL_ENV: `${world.dir}/.venv` };
+  const depute = await world.open({ env: { ...world.env, ...plantable, OPENAI_API_KEY: "dummy-key-0123456789" } });
   const [first, picture, refused, hung, died, second] = await resultsOf(await depute.submit({ goal: "Go" }));
   const { env, cwd } = JSON.parse(first.result);
   expect([env.MINE, env.OPENAI_API_KEY, cwd]).toEqual(["yes", undefined, `${world.home}/mcp-servers`]);
+  expect([env.PYTHONPATH, env.NODE_PATH, env.VIRTUAL_ENV]).toEqual(["/opt/lib", undefined, undefined]);
+  expect(world.read(`${cwd}/.env`)).toBe("");
   expect(picture).toEqual({ result: "[image/png, 3 bytes, not shown]" });
   expect(refused).toEqual({ error: "no such row" });
   expect(hung.error).toContain("no answer in 1 s");

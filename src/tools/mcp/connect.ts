@@ -5,6 +5,7 @@ import type { Json } from "../../core/message.ts";
 import { expandTilde } from "../../core/tilde.ts";
 import type { Tool } from "../../core/tool.ts";
 import { allowListed } from "../../host/environment.ts";
+import { resolveLinks } from "../../host/paths.ts";
 import { isWithin } from "../../host/policy.ts";
 import { userHome } from "../../host/workspace.ts";
 import { toolName, twinsAmong } from "./names.ts";
@@ -28,15 +29,25 @@ export function addressOf({ config, env, home }: Settings, name: string, project
   const user = userHome(env);
   const expand = (text: string) => expandTilde(text, user);
   // No task works in a folder that holds the user's home, so the programs there are the user's own.
-  const isPlantable = (folder: string) =>
-    !isAbsolute(folder) || (isWithin(project, folder) && !isWithin(project, user));
-  const path = env.PATH?.split(delimiter).filter((folder) => !isPlantable(folder));
+  const isPlantable = (path: string) =>
+    !isAbsolute(path) ||
+    (!isWithin(project, user) && (isWithin(project, path) || isWithin(resolveLinks(project), resolveLinks(path))));
   return {
     command: expand(entry.command),
     args: entry.args.map(expand),
     cwd: join(home, "mcp-servers"),
-    env: { ...allowListed(env), ...(path && { PATH: path.join(delimiter) }), ...entry.env },
+    env: { ...without(isPlantable, allowListed(env)), ...entry.env },
   };
+}
+
+/** A server runs outside the sandbox, so no variable may lead it to code or settings that an agent could write. */
+function without(isPlantable: (path: string) => boolean, env: Record<string, string>): Record<string, string> {
+  const entries = Object.entries(env).flatMap(([name, value]) => {
+    if (!name.endsWith("PATH")) return isAbsolute(value) && isPlantable(value) ? [] : [[name, value]];
+    const folders = value.split(delimiter).filter((folder) => !isPlantable(folder));
+    return folders.length > 0 ? [[name, folders.join(delimiter)]] : [];
+  });
+  return Object.fromEntries(entries);
 }
 
 export async function toolsOf(server: McpServer, name: string, servers: readonly string[], taken: ReadonlySet<string>) {

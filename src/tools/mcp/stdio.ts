@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir } from "node:fs/promises";
+import { appendFile, mkdir } from "node:fs/promises";
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
@@ -40,6 +40,8 @@ export class ProgramTransport implements Transport {
   async start(): Promise<void> {
     const { command, args, cwd, env } = this.#program;
     await mkdir(cwd, { recursive: true, mode: 0o700 });
+    // Many programs load the nearest .env at or above their folder, and the next one up holds depute's keys.
+    await appendFile(`${cwd}/.env`, "");
     if (this.ending) throw new Error(this.ending);
     const child = spawn("/bin/sh", ["-c", TETHERED, "sh", command, ...args], {
       ...{ cwd, env, detached: true },
