@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
+import { dirname } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { invalidInput } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
-import { isWithin } from "../host/policy.ts";
 import { shown } from "./file-access.ts";
 import { assertUnmasked, BOM, bytesOf, linkOf, type Target, targetOf } from "./file-edits.ts";
 import { replaceText } from "./patch-replace.ts";
@@ -41,9 +41,10 @@ export class Draft {
   finish() {
     const { workspace, mask } = this.#context;
     const files = [...this.#files.values()].filter((file) => file.stats || file.text !== null);
-    for (const { path } of files.filter((file) => !file.stats)) {
-      if (files.some((other) => other.path !== path && isWithin(path, other.path))) {
-        throw invalidInput(`The patch makes ${path} both a file and a folder. Choose one.`);
+    const created = new Set(files.filter((file) => !file.stats).map(({ path }) => path));
+    for (const { path } of files) {
+      for (let folder = dirname(path); folder !== "/"; folder = dirname(folder)) {
+        if (created.has(folder)) throw invalidInput(`The patch makes ${folder} both a file and a folder. Choose one.`);
       }
     }
     const names = (some: DraftFile[]) => some.map((file) => shown(workspace, file.path));

@@ -89,11 +89,12 @@ export function applyHunks(name: string, text: string, hunks: readonly Hunk[]): 
   const unterminated = text !== "" && !text.endsWith("\n");
   const lines = text === "" ? [] : (unterminated ? text + eol : text).split(/(?<=\n)/);
   const bare = lines.map((line) => line.replace(/\r?\n$/, ""));
+  const places = placesOf(bare, hunks);
   const output: string[] = [];
   let position = 0;
   for (const [i, hunk] of hunks.entries()) {
     if (hunk.rows.length === 0) continue;
-    const start = locate(`Hunk ${i + 1} of ${name}`, bare, position, hunk);
+    const start = locate(`Hunk ${i + 1} of ${name}`, bare, places, position, hunk);
     output.push(lines.slice(position, start).join(""));
     position = start;
     for (const row of hunk.rows) {
@@ -106,19 +107,33 @@ export function applyHunks(name: string, text: string, hunks: readonly Hunk[]): 
   return unterminated ? result.replace(/\r?\n$/, "") : result;
 }
 
-function locate(label: string, lines: readonly string[], position: number, { anchors, rows, atEnd }: Hunk): number {
+/** The lines, in order, that are the given one but for white space at either end. */
+type Places = (line: string) => readonly number[];
+
+/** One pass over the file serves every hunk. */
+function placesOf(lines: readonly string[], hunks: readonly Hunk[]): Places {
+  const named = hunks.flatMap(({ anchors, rows }) => [...anchors, ...rows.map((row) => row.slice(1).trim())]);
+  const places = new Map(named.map((line): [string, number[]] => [line, []]));
+  for (const [at, line] of lines.entries()) places.get(line.trim())?.push(at);
+  return (line) => places.get(line.trim()) ?? [];
+}
+
+function findAnchor(lines: readonly string[], places: Places, anchor: string, from: number): number | undefined {
+  const whole = places(anchor).find((at) => at >= from);
+  if (whole !== undefined) return whole;
+  for (let at = from; at < lines.length; at++) if (lines[at]?.includes(anchor)) return at;
+  return undefined;
+}
+
+function locate(label: string, lines: readonly string[], places: Places, position: number, hunk: Hunk): number {
+  const { anchors, rows, atEnd } = hunk;
   const wanted = rows.filter((row) => row[0] !== "+").map((row) => row.slice(1));
   let anchored = -1;
   for (const anchor of anchors) {
-    const after = anchored;
-    const passes = (test: (line: string) => boolean, from: number) =>
-      lines.findIndex((line, at) => at > after && at >= from && test(line));
+    const next = anchored + 1;
     // Several hunks may name the same function, which then lies behind the position.
-    const found = [position, 0].flatMap((from) => [
-      passes((line) => line.trim() === anchor, from),
-      passes((line) => line.includes(anchor), from),
-    ]);
-    anchored = found.find((at) => at >= 0) ?? -1;
+    anchored =
+      findAnchor(lines, places, anchor, Math.max(position, next)) ?? findAnchor(lines, places, anchor, next) ?? -1;
     if (anchored < 0) break;
   }
   if (wanted.length === 0) {
@@ -127,11 +142,15 @@ function locate(label: string, lines: readonly string[], position: number, { anc
     throw invalidInput(`${label}: the line after @@ is not in the file, or not in order. Add context lines.`);
   }
   const from = Math.max(position, anchored, atEnd ? lines.length - wanted.length : 0);
+  const rarest = wanted.reduce((best, line) => (places(line).length < places(best).length ? line : best));
+  const lead = wanted.indexOf(rarest);
   for (const clean of [(line: string) => line, (line: string) => line.trimEnd()]) {
     const fits = (at: number) =>
       at + wanted.length <= lines.length && wanted.every((line, i) => clean(line) === clean(lines[at + i] ?? ""));
     const starts: number[] = [];
-    for (let at = from; at < lines.length && starts.length < 2; at++) if (fits(at)) starts.push(at);
+    for (const place of places(rarest)) {
+      if (place - lead >= from && fits(place - lead) && starts.push(place - lead) === 2) break;
+    }
     const [first, second] = starts;
     if (first === undefined) continue;
     if (second === undefined || anchored >= 0) return first;

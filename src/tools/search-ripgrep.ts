@@ -1,6 +1,7 @@
 import { basename, dirname, join, relative } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { invalidInput } from "../core/errors.ts";
+import { remembered } from "../core/remembered.ts";
 import type { ToolContext } from "../core/tool.ts";
 import { capture } from "../host/files.ts";
 import { isWithin } from "../host/policy.ts";
@@ -13,6 +14,8 @@ const MOST_PAGE_CHARS = 80_000;
 const MOST_CONTEXT = 20;
 const TIMEOUT_MS = 60_000;
 const NEVER_SEARCHED = [".git", "node_modules", ".venv", "__pycache__", ".depute-*.tmp"];
+/** Not --json, which lists every match in a line: one minified file would fill the output. Cut wide, to be masked whole. */
+const LINE_FLAGS = ["-nH", "--no-heading", "--no-context-separator", "--max-columns=8192", "--max-columns-preview"];
 
 interface Query {
   readonly pattern: string;
@@ -31,8 +34,8 @@ interface Hit {
   readonly count?: number;
   readonly line?: number;
   readonly content?: string;
-  /** The line and its neighbours. */
-  readonly context?: string;
+  /** The line and its neighbours, worked out only if it is shown. */
+  readonly context?: () => string;
 }
 
 export async function search(query: Query, context: ToolContext) {
@@ -41,17 +44,18 @@ export async function search(query: Query, context: ToolContext) {
   const around = Math.min(Math.max(query.context ?? 0, 0), MOST_CONTEXT);
   const { folder, output, incomplete } = await runRipgrep(query, mode, around, context);
   const found = mode === "content" ? parseLines(output, around) : parseFiles(output, mode === "count");
-  const hits = found.filter((hit) => !isHidden(workspace, join(folder, hit.path)));
+  const isShown = remembered((path) => !isHidden(workspace, join(folder, path)));
+  const hits = found.filter((hit) => isShown(hit.path));
 
   const shorten = (line: string) => (line.length > MOST_LINE_CHARS ? `${line.slice(0, MOST_LINE_CHARS)}…` : line);
   const clip = (text: string | undefined) => text && mask(text).split("\n").map(shorten).join("\n");
   const offset = Math.max(query.offset ?? 0, 0);
   const limit = query.limit && query.limit > 0 ? Math.min(query.limit, MOST_RESULTS) : 50;
-  const page: Hit[] = [];
+  const page: (Omit<Hit, "context"> & { context?: string })[] = [];
   let room = MOST_PAGE_CHARS;
   for (const hit of hits.slice(offset, offset + limit)) {
     const path = shown(workspace, join(folder, hit.path));
-    const entry = { ...hit, path, content: clip(hit.content), context: clip(hit.context) };
+    const entry = { ...hit, path, content: clip(hit.content), context: clip(hit.context?.()) };
     page.push(entry);
     room -= JSON.stringify(entry).length + path.length;
     if (room < 0) break;
@@ -81,14 +85,14 @@ async function runRipgrep(query: Query, mode: string, around: number, { workspac
   const hidden = [...workspace.policy.hidden, "/proc"].filter((path) => isWithin(root, path) && path !== root);
   const skipped = hidden.map((path) => `/${relative(root, path).replace(/[^\w/\P{ASCII}]/gu, "\\$&")}`);
   const glob = mode === "files" ? asGlob(query.pattern) : query.file_glob;
-  const output = { files_only: ["-l"], count: ["-cH"] }[mode] ?? ["--json", `-C${around}`];
+  const output = { files_only: ["-l"], count: ["-cH"] }[mode] ?? [...LINE_FLAGS, `-C${around}`];
   const args = [
     ...["--no-config", "--no-messages", "--no-require-git", "--hidden", "--null", "--sort=path"],
     ...(mode === "files" ? ["--files"] : [...output, "--crlf", "--engine=auto", `--regexp=${query.pattern}`]),
     ...(glob ? globFlags(glob) : []),
     // The last glob that fits decides, so the model's cannot bring these back.
     ...[...NEVER_SEARCHED, ...skipped].map((pattern) => `--glob=!${pattern}`),
-    ...["--", root === folder ? "." : `./${basename(root)}`],
+    ...(root === folder ? ["--", "."] : ["--text", "--", `./${basename(root)}`]),
   ];
   const limits = { maxBytes: MOST_OUTPUT_BYTES, timeout: TIMEOUT_MS, signal: AbortSignal.any([signal, released]) };
   const run = await capture(rgPath, args, { cwd: folder, env: {}, ...limits });
@@ -114,27 +118,21 @@ function parseFiles(output: string, counted: boolean): Hit[] {
   return Array.from(rows, ([, path = "", count]) => ({ path, count: Number(count) }));
 }
 
-/** Ripgrep sends what is not UTF-8 as base64. */
-const textOf = ({ text, bytes = "" }: { text?: string; bytes?: string }): string =>
-  text ?? Buffer.from(bytes, "base64").toString();
+const BINARY_NOTE = /^\.\/[^\0\n]*: WARNING: stopped searching binary file [^\0\n]*\n/gm;
 
 function parseLines(output: string, around: number): Hit[] {
-  const rows = output
-    .split("\n")
-    .slice(0, -1)
-    .map((row) => JSON.parse(row))
-    .filter(({ type }) => type === "match" || type === "context")
-    .map(({ type, data }) => ({
-      isMatch: type === "match",
-      path: textOf(data.path),
-      line: Number(data.line_number),
-      content: textOf(data.lines).replace(/\r?\n$/, ""),
-    }));
-  return rows.flatMap(({ isMatch, ...hit }, i) => {
+  const rows = Array.from(
+    output.replace(BINARY_NOTE, "").matchAll(/([^\0]+)\0(\d+)([:-])([^\n]*?)\r?\n/gy),
+    ([, path = "", line, mark, content]) => ({ path, line: Number(line), content, isMatch: mark === ":" }),
+  );
+  return rows.flatMap(({ isMatch, path, line, content }, i) => {
     if (!isMatch) return [];
-    if (around === 0) return [hit];
-    const near = rows.slice(Math.max(i - around, 0), i + around + 1);
-    const shownRows = near.filter((row) => row.path === hit.path && Math.abs(row.line - hit.line) <= around);
-    return [{ ...hit, context: shownRows.map((row) => `${row.line}: ${row.content}`).join("\n") }];
+    const context = () =>
+      rows
+        .slice(Math.max(i - around, 0), i + around + 1)
+        .filter((row) => row.path === path && Math.abs(row.line - line) <= around)
+        .map((row) => `${row.line}: ${row.content}`)
+        .join("\n");
+    return [{ path, line, content, context: around > 0 ? context : undefined }];
   });
 }

@@ -236,3 +236,21 @@ test("search_files finds content and names, and skips what is ignored", async ()
   expect((await search({ pattern: "*", target: "files" })).files).toEqual([".gitignore", "src/a.py", "src/b.js"]);
   await expect(search({ pattern: "(" })).rejects.toThrow("Correct the pattern");
 });
+
+test("a search is not thrown by a minified, binary or oddly named file", async () => {
+  const files = {
+    "b.min.js": "hit;".repeat(300_000),
+    a: `hit\n${"x\n".repeat(100_000)}\0`,
+    "c\n1:d": "no\r\nhit: 2-3\r\n",
+    e: "hit\0",
+  };
+  const { call } = toolWorld({ files });
+  const { matches, truncated } = await call(searchFiles, { pattern: "hit", context: 1 });
+  expect(matches.map(({ path, line }) => [path, line])).toEqual([
+    ["a", 1],
+    ["b.min.js", 1],
+    ["c\n1:d", 2],
+  ]);
+  expect([matches[1].content.length, matches[2].context, truncated]).toEqual([501, "1: no\n2: hit: 2-3", false]);
+  expect((await call(searchFiles, { pattern: "hit", path: "e" })).total_count).toBe(1);
+});
