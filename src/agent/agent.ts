@@ -1,4 +1,5 @@
 import { hasCode } from "../core/errors.ts";
+import { imagesIn, readImages } from "../core/images.ts";
 import { deliverMail, hasMail } from "../core/mail.ts";
 import type { Model } from "../core/model.ts";
 import type { Mask } from "../core/secrets.ts";
@@ -30,6 +31,8 @@ export const createAgent = (options: AgentOptions): Worker => ({ run: (task) => 
 async function runAgent(task: TaskContext, options: AgentOptions): Promise<Ending | Waiting> {
   const { state } = task;
   const tools = await options.toolsFor(state.spec, task.signal);
+  const urls = imagesIn(state.conversation.messages);
+  const images = urls.length > 0 ? await readImages(task.records, urls) : undefined;
   let system: string | undefined;
 
   for (;;) {
@@ -43,21 +46,21 @@ async function runAgent(task: TaskContext, options: AgentOptions): Promise<Endin
     while (hasMail(state) && !isWrappingUp(state)) await deliverMail(task);
 
     system ??= options.mask(options.systemPromptFor(task));
-    await ask(task, { model: options.modelFor(state.spec), system, tools });
+    await ask(task, { model: options.modelFor(state.spec), system, tools, images });
   }
 }
 
 /** Journals one reply, making room for it first if the window is filling up. */
 async function ask(task: TaskContext, prompt: Prompt): Promise<void> {
   const { state } = task;
-  const { model, system, tools } = prompt;
+  const { model, system, tools, images } = prompt;
   const textOnly = isWrappingUp(state);
   while (isNearlyFull(state, prompt) && (await makeRoom(task, prompt, "soon")));
 
   for (;;) {
     try {
       const { messages } = state.conversation;
-      const body = { system, tools, textOnly, messages, onProgress: (text: string) => task.progress(text) };
+      const body = { system, tools, textOnly, messages, images, onProgress: (text: string) => task.progress(text) };
       const { message, charge, cutOff } = await request(task, model, body, promptTokensOf(state, prompt));
       const mended = textOnly ? { ...message, calls: [] } : mendCalls(message, state.callIds);
       return await task.record({ type: "model.replied", message: mended, charge, cutOff: cutOff || undefined });

@@ -1,10 +1,17 @@
 import type { AssistantMessage, ToolCall } from "../core/message.ts";
 
 const WRITTEN_CALL = /<tool_call>(.*?)<\/tool_call>/gs;
+const LEADING_THOUGHT = /^\s*<think>.*?<\/think>\s*/s;
 
 /** Makes good what small models and their servers get wrong about calls. `earlier` holds the ids already used. */
 export const mendCalls = (message: AssistantMessage, earlier: ReadonlySet<string>): AssistantMessage =>
-  withUniqueIds(message.calls.length > 0 ? message : withWrittenCalls(message), earlier);
+  withUniqueIds(message.calls.length > 0 ? message : withWrittenCalls(withoutThought(message)), earlier);
+
+/** A server with no parser for its model's reasoning leaves it in the text, where it would pass for the answer. */
+function withoutThought(message: AssistantMessage): AssistantMessage {
+  const [thought] = LEADING_THOUGHT.exec(message.text) ?? [];
+  return thought ? { ...message, text: message.text.slice(thought.length) } : message;
+}
 
 /** A server that does not know its model's template hands calls back as text. Prose that quotes one is left alone. */
 function withWrittenCalls(message: AssistantMessage): AssistantMessage {

@@ -16,13 +16,14 @@ type Request = Omit<ModelRequest, "signal" | "onRetry" | "maxTokens">;
 export async function request(
   task: TaskContext,
   model: Model,
-  { system, messages, tools, textOnly, onProgress }: Request,
+  { system, messages, images, tools, textOnly, onProgress }: Request,
   promptTokens: number,
 ): Promise<ModelReply> {
   const { budget } = task.state.spec;
   return model.reply({
     system,
     messages,
+    images,
     tools,
     textOnly,
     onProgress,

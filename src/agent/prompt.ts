@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { StoredImages } from "../core/images.ts";
 import type { Model } from "../core/model.ts";
 import { skillPrompt } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
@@ -10,6 +11,7 @@ export interface Prompt {
   readonly model: Model;
   readonly system: string;
   readonly tools: readonly Tool<TaskToolContext>[];
+  readonly images?: StoredImages;
 }
 
 const HOW_TO_WORK = `You are an agent that carries a task through to its end, with the tools you are given.

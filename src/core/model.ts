@@ -1,3 +1,4 @@
+import type { StoredImages } from "./images.ts";
 import type { AssistantMessage, Message } from "./message.ts";
 import type { ToolSpec } from "./tool.ts";
 
@@ -44,6 +45,8 @@ export interface Charge {
 export interface ModelRequest {
   readonly system: string;
   readonly messages: readonly Message[];
+  /** The data of those images of the messages that are only stand-ins. */
+  readonly images?: StoredImages;
   /** The same array at every step, so that its bytes can be cached too. */
   readonly tools: readonly ToolSpec[];
   /** Keeps the tools in the prompt, but asks for text. */

@@ -1,9 +1,12 @@
+import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { DeputeError, hasCode, messageOf } from "../core/errors.ts";
+import { IMAGE, type ImagePiece, joinOffHeap, pieceKey } from "../core/images.ts";
 import { LIMITS } from "../core/limits.ts";
+import type { Records } from "../core/records.ts";
 import type { Policy } from "../core/workspace.ts";
 import { resolveLinks } from "./paths.ts";
 import { accessTo, denial } from "./policy.ts";
@@ -22,6 +25,10 @@ const SIGNATURES = {
   "image/webp": /^52494646.{8}57454250/,
 };
 
+const LONGEST_INLINE = 1024 * 1024;
+/** Small, since records are copied and pruned hundreds at a time. */
+const PIECE_CHARS = 128 * 1024;
+
 const TOO_LARGE = `is larger than the limit of ${LIMITS.imageBytes / 2 ** 20} MB. Scale it down.`;
 
 /** Turns paths and URLs into URLs for a model. A web address is passed on as it is, and never fetched here. */
@@ -30,7 +37,32 @@ export async function loadImages(sources: readonly string[], options: ImageOptio
     const message = `${sources.length} images exceed the limit of ${LIMITS.images} for a task. Send fewer.`;
     throw new DeputeError("invalid_input", message);
   }
-  return Promise.all(sources.map((source) => loadImage(source.trim(), options)));
+  const urls: string[] = [];
+  for (const source of sources) urls.push(await loadImage(source.trim(), options));
+  return urls;
+}
+
+/** Moves the data of each large image to the store, where it stays as long as the task `ownerId` does. */
+export async function storeImages(records: Records, ownerId: string, urls: readonly string[]): Promise<string[]> {
+  const stored: string[] = [];
+  for (const url of urls) {
+    const isLarge = url.length > LONGEST_INLINE && url.startsWith("data:");
+    stored.push(isLarge ? await storeImage(records, ownerId, url) : url);
+  }
+  return stored;
+}
+
+async function storeImage(records: Records, ownerId: string, url: string): Promise<string> {
+  const start = url.indexOf(",") + 1;
+  const standIn = `stored-${ownerId}-${createHash("sha256").update(url, "latin1").digest("hex")}`;
+  const pieces = Array.from({ length: Math.ceil((url.length - start) / PIECE_CHARS) }, (_, index) => {
+    const from = start + index * PIECE_CHARS;
+    const value: ImagePiece = { storedAt: Date.now(), base64: url.slice(from, from + PIECE_CHARS) };
+    return { kind: IMAGE, key: pieceKey(standIn, index), value, dueAt: null, version: 0 };
+  });
+  // A refusal means that this task has stored this image already.
+  await records.put(...pieces);
+  return url.slice(0, start) + standIn;
 }
 
 function refusal(source: string, why: string): DeputeError {
@@ -45,7 +77,7 @@ async function loadImage(source: string, options: ImageOptions): Promise<string>
   const head = bytes.toString("hex", 0, 12);
   const [type] = Object.entries(SIGNATURES).find(([, signature]) => signature.test(head)) ?? [];
   if (!type) throw refusal(source, "is not a PNG, JPEG, GIF or WebP image. Convert it to one of those.");
-  return `data:${type};base64,${bytes.toString("base64")}`;
+  return joinOffHeap(`data:${type};base64,`, Buffer.from(bytes.toString("base64"), "latin1"));
 }
 
 function decode(source: string): Buffer {

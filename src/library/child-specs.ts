@@ -7,7 +7,7 @@ import type { ChildRequest } from "../tools/delegate-task.ts";
 import { CHILD_MODEL } from "./model-shelf.ts";
 import { loadRemoteWork } from "./remote-grants.ts";
 import type { Setup } from "./setup.ts";
-import { inWorktrees, withInputs } from "./spec-inputs.ts";
+import { inWorktrees, withImagesStored, withInputs } from "./spec-inputs.ts";
 import { workerRunning } from "./workers.ts";
 
 /** A child cannot ask, remember, message or schedule: those speak for the user. */
@@ -39,7 +39,7 @@ export async function childSpecs(
           base: workspace.cwd,
           policy: workspace.policy,
         },
-      ),
+      ).then((spec) => withImagesStored(parent.records, parent.id, spec)),
     ),
   );
   if (remote) return (await loadRemoteWork(setup, parent, remote)).branchOff(specs);

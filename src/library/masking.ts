@@ -9,7 +9,7 @@ export function growingMask(initial: readonly string[]): { mask: Mask; learnFrom
   let current = createMask(secrets);
   let last = { folder: "", at: 0 };
   return {
-    mask: (text) => current(text),
+    mask: Object.assign((text: string) => current(text), { spellings: () => current.spellings?.() ?? [] }),
     learnFrom(folder) {
       if (folder === last.folder && Math.abs(Date.now() - last.at) < REREAD_MS) return;
       last = { folder, at: Date.now() };

@@ -2,6 +2,7 @@ import { priceOrRefuse } from "../agent/metered.ts";
 import type { Brief } from "../core/brief.ts";
 import { DeputeError } from "../core/errors.ts";
 import type { Json } from "../core/message.ts";
+import type { Records } from "../core/records.ts";
 import type { TaskSpec } from "../core/task.ts";
 import type { Policy } from "../core/workspace.ts";
 import type { Setup } from "./setup.ts";
@@ -48,6 +49,13 @@ export async function withInputs(setup: Setup, draft: TaskSpec, inputs: Inputs):
     spec = { ...spec, skills, grants: { ...spec.grants, readable } };
   }
   return spec;
+}
+
+/** The spec as it is journaled. */
+export async function withImagesStored(records: Records, ownerId: string, spec: TaskSpec): Promise<TaskSpec> {
+  if (!spec.images) return spec;
+  const { storeImages } = await import("../host/images.ts");
+  return { ...spec, images: await storeImages(records, ownerId, spec.images) };
 }
 
 const WORKER_FIELD = /^[ \t*_-]*worker[*_ ]*:.*\r?\n?/im;

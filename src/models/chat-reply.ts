@@ -40,6 +40,7 @@ interface ChatUsage {
 
 interface Chunk {
   readonly object?: string;
+  readonly system_fingerprint?: unknown;
   readonly error?: unknown;
   readonly usage?: ChatUsage | null;
   readonly choices?: readonly {
@@ -51,8 +52,12 @@ interface Chunk {
   }[];
 }
 
+/** Gemini adds its cause to the usual word, or gives the cause alone. */
+const FILTERED = /^content_filter|safety|recitation|blocklist|prohibited|spii/i;
+
 /** Puts a reply together from the text of a response: a stream of events, or one JSON value. */
 export class ChatReply {
+  isFromOllama = false;
   readonly #progress: (text: string) => void;
   readonly #parser = createParser({
     onEvent: ({ event, data }) => this.#onEvent(event, data),
@@ -98,7 +103,8 @@ export class ChatReply {
     if (!this.finished) throw new Failure("transient", "the connection closed before the reply ended");
     if (/error|abort|insufficient_system_resource|malformed/i.test(reason) || (reason === "tool_calls" && noCalls))
       throw new Failure("transient", `the reply ended with "${reason}" and is incomplete`);
-    if (reason === "content_filter") throw new Failure("refused", "the provider's content filter stopped the reply");
+    if (FILTERED.test(reason))
+      throw new Failure("refused", `the provider's content filter stopped the reply (${reason})`);
     const cutOff = reason === "length" || reason === "max_tokens" || reason === "model_length";
     const echo = this.#echo();
     return {
@@ -146,7 +152,10 @@ export class ChatReply {
     const error = chunk.error || choice?.error || (chunk.object === "error" && chunk);
     if (error) throw streamFailure(error);
     const usage = chunk.usage ?? choice?.usage;
-    if (usage) this.#onUsage(usage);
+    if (usage) {
+      this.#onUsage(usage);
+      this.isFromOllama = chunk.system_fingerprint === "fp_ollama";
+    }
     if (choice?.delta) {
       this.#onDelta(choice.delta);
     } else if (choice?.message && this.#text.length + this.#calls.length === 0) {

@@ -116,6 +116,9 @@ function toChat(message: Message, dialect: Dialect, marked: boolean): object {
   }
 }
 
+/** What Gemini takes in place of a signature. */
+const UNSIGNED = { google: { thought_signature: "skip_thought_signature_validator" } };
+
 function assistantToChat({ text, calls, echo }: AssistantMessage, dialect: Dialect): object {
   const { reasoning, extra, callExtras } = (echo ?? {}) as ChatEcho;
   const signed = !dialect.omits.includes("extra_content");
@@ -123,7 +126,7 @@ function assistantToChat({ text, calls, echo }: AssistantMessage, dialect: Diale
     id,
     type: "function",
     function: { name, arguments: text },
-    extra_content: (signed && callExtras?.[index]) || undefined,
+    extra_content: (signed && callExtras?.[index]) || (dialect.signsCalls && index === 0 ? UNSIGNED : undefined),
   }));
   return {
     role: "assistant",

@@ -1,11 +1,13 @@
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+import { spliceImages } from "../core/images.ts";
 import type { ModelSettings } from "../core/model.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { chatEncoder } from "./chat-request.ts";
 import { amended, type Dialect, dialectOf, refusesTokenLimit } from "./dialect.ts";
 import { Failure, httpFailure } from "./failure.ts";
 import { type Env, type Post, postTo } from "./http.ts";
+import type { ollamaCheck } from "./ollama.ts";
 import type { Wire } from "./wire.ts";
 
 const LONGEST_BODY = 128 * 1024 * 1024;
@@ -20,6 +22,7 @@ export function chatWire(settings: ModelSettings, env: Env): Wire {
     ...(settings.apiKey && { authorization: `Bearer ${settings.apiKey.trim()}` }),
   };
   let post: Post | undefined;
+  let checkOllama: ReturnType<typeof ollamaCheck> | undefined;
   const speak = (dialect: Dialect) => ({ dialect, encode: chatEncoder(settings, dialect) });
   let known = speak(dialectOf(settings));
 
@@ -29,7 +32,7 @@ export function chatWire(settings: ModelSettings, env: Env): Wire {
     const first = known;
     let spoken = first;
     for (;;) {
-      const response = await post(headers, spoken.encode(request, maxTokens), attempt);
+      const response = await post(headers, spliceImages(spoken.encode(request, maxTokens), request.images), attempt);
       if (response.status < 300) {
         // Only a change that helped is kept: an error may name a field merely by quoting the request.
         if (known === first) known = spoken;
@@ -38,7 +41,10 @@ export function chatWire(settings: ModelSettings, env: Env): Wire {
           // Only the usage can be missing from a reply that has finished, and that is not worth paying twice for.
           if (error instanceof Failure || !reply.finished) throw error;
         });
-        return reply.end();
+        if (!reply.isFromOllama) return reply.end();
+        const { ollamaCheck } = await import("./ollama.ts");
+        checkOllama ??= ollamaCheck(settings.baseUrl, settings.name);
+        return checkOllama(request, reply.end());
       }
 
       let text = "";

@@ -11,6 +11,8 @@ export interface Dialect {
   /** Anthropic's models cache only what is marked. */
   readonly marksCache: boolean;
   readonly openRouter: boolean;
+  /** Gemini refuses a call that lacks its signature, as one from another model does. */
+  readonly signsCalls?: boolean;
 }
 
 const OPTIONAL_FIELDS = ["stream_options", "tool_choice", "reasoning_effort", "extra_content"] as const;
@@ -36,6 +38,8 @@ const DEMANDED = /missing|required|must be (passed|provided|included)/i;
 
 /** The dialect that avoids this refusal, if there is one. No change is ever undone, so the tries are few. */
 export function amended(dialect: Dialect, refusal: string): Dialect | undefined {
+  if (/missing a .?thought_signature/.test(refusal))
+    return dialect.signsCalls ? undefined : { ...dialect, signsCalls: true };
   const field = OPTIONAL_FIELDS.find((name) => refusal.includes(name) && !dialect.omits.includes(name));
   // A misspelt effort is for the user to mend.
   if (field === "reasoning_effort" && BAD_VALUE.test(refusal)) return undefined;
@@ -50,6 +54,10 @@ export function amended(dialect: Dialect, refusal: string): Dialect | undefined 
   return dialect.reasoning === "echo" ? { ...dialect, reasoning: "always" } : undefined;
 }
 
+/** vLLM, OpenRouter and DeepSeek count the longest reply against the window, so a prompt that fits can be refused. */
+const COUNTS_THE_REPLY = /context length.*you requested.*\d (output tokens|in the (output|completion))/is;
+
 export const refusesTokenLimit = (refusal: string): boolean =>
-  /max_(completion_)?tokens/.test(refusal) &&
-  /too large|at most|less than|valid range|maximum (allowed|value)/i.test(refusal);
+  COUNTS_THE_REPLY.test(refusal) ||
+  (/max_(completion_)?tokens/.test(refusal) &&
+    /too large|at most|less than|valid range|maximum (allowed|value)/i.test(refusal));

@@ -35,10 +35,12 @@ const NO_CREDIT =
   /insufficient[_ ](quota|credit|balance|funds)|credit balance|out of credits?|billing_(hard_limit|not_active)|exceeded your current quota/i;
 const OVERFLOW =
   /context[_ ](length|window|size|limit)|(prompt|input|request) (is )?too (long|large)|maximum (prompt|model) length|input token count.*exceeds|exceeded model token limit|reduce the length of the messages|request_too_large/i;
-const THROTTLED = /rate[_ -]?limit|overloaded|too many requests|resource[_ ]exhausted/i;
+const THROTTLED = /rate[_ -]?limit|overloaded|too many requests|resource[_ ]exhausted|server busy|loading model/i;
 const PERMANENT = /invalid|authentication|permission|not[_ ]found|content[_ ](filter|policy)|moderation|unsupported/i;
 const WINDOW =
   /(?:context (?:length|window|size)(?: is| of)?(?: only)?|(?:prompt|model) length (?:is|of)|tokens allowed|token limit:|"n_ctx":) ?\(?(\d[\d,]{2,})|> (\d+) maximum|context limit: \d+ \+ \d+ > (\d+)/i;
+
+const WAIT = /(?:(?:try again|retry) (?:in|after) |"retryDelay": ?")(?:(\d+)m(?!s))?([\d.]+) ?(ms|s)/i;
 
 /** The window that an overflow names, in tokens. */
 export function windowIn(failure: Failure): number | undefined {
@@ -49,7 +51,7 @@ export function windowIn(failure: Failure): number | undefined {
 function kindOf(status: number | undefined, text: string, retryAfterMs: number | undefined): FailureKind {
   // Gemini words its per-minute limit as OpenAI words an empty account, but says when to come back.
   if (status === 402 || (NO_CREDIT.test(text) && !/retryDelay|retry in/i.test(text))) return "no_credit";
-  if (status === 401 || status === 403) return "denied";
+  if (status === 401 || status === 403 || /API_KEY_INVALID|API key not valid/.test(text)) return "denied";
   if (status === 413 || OVERFLOW.test(text)) return "overflow";
   if (status === 429 || status === 529 || (status === 503 && retryAfterMs !== undefined)) return "throttled";
   if (status === 404 || status === 405) return "not_found";
@@ -62,12 +64,12 @@ function kindOf(status: number | undefined, text: string, retryAfterMs: number |
 
 function retryAfterIn(headers: Headers, text: string): number | undefined {
   const header = String(headers["retry-after"]);
-  const [, amount, unit] = /(?:try again|retry) in ([\d.]+) ?(ms|s)/i.exec(text) ?? [];
+  const [, minutes = 0, amount, unit] = WAIT.exec(text) ?? [];
   const candidates = [
     Number(headers["retry-after-ms"]),
     Number(header) * 1000,
     Date.parse(header) - Date.now(),
-    Number(amount) * (unit === "ms" ? 1 : 1000),
+    Number(minutes) * 60_000 + Number(amount) * (unit === "ms" ? 1 : 1000),
   ];
   return candidates.find(Number.isFinite);
 }
@@ -117,7 +119,7 @@ const NEXT_STEP: Record<FailureKind, string> = {
   transient: "Check the provider's status or the server's log, then resume the task.",
   unreachable: "Check that the server is running, and that base_url and any HTTPS_PROXY are right.",
   stalled: "Check the server, or raise the model's timeout.",
-  overflow: "Shorten the brief, or use a model with a larger context window.",
+  overflow: "Shorten the brief, send fewer or smaller images, or use a model with a larger context window.",
   no_credit: "Add credit to the account, then resume the task.",
   denied: "Check the API key, and that it may use this model.",
   not_found: "Check the model's name and base_url, which usually ends in /v1.",

@@ -7,6 +7,7 @@ import type { ModelFacts, Wire, WireReply } from "./wire.ts";
 
 const DEFAULT_CONTEXT_LENGTH = 128_000;
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
+const LONGEST_PAUSE_MS = 60_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Counted apart, so that a storm of 429s uses up none of the others. */
@@ -17,6 +18,10 @@ export function modelOver(wire: Wire, facts: ModelFacts, mask: Mask): Model {
   const backoff = backoffFor(facts.baseUrl?.replace(/\/+$/, "") ?? facts.provider);
   const catalogue = catalogueFor(facts);
   let window = facts.contextLength;
+
+  function lowerWindow(tokens: number | undefined): void {
+    if (tokens) window = Math.min(tokens, window ?? tokens);
+  }
 
   async function persist(request: ModelRequest): Promise<WireReply> {
     const { signal } = request;
@@ -36,7 +41,10 @@ export function modelOver(wire: Wire, facts: ModelFacts, mask: Mask): Model {
         const count = (tries[failure.kind] ?? 0) + 1;
         tries[failure.kind] = count;
         if (count > (RETRIES[failure.kind] ?? 0)) throw failure;
-        waitMs = failure.kind === "throttled" ? backoff.throttled(round, failure) : delayMs(count, 500);
+        waitMs =
+          failure.kind === "throttled"
+            ? backoff.throttled(round, failure)
+            : Math.max(delayMs(count, 500), Math.min(failure.retryAfterMs ?? 0, LONGEST_PAUSE_MS));
       } finally {
         backoff.leave();
       }
@@ -60,15 +68,14 @@ export function modelOver(wire: Wire, facts: ModelFacts, mask: Mask): Model {
         cutOff,
         usage,
         usd: reported,
+        window: served,
       } = await persist(request).catch((error: unknown) => {
         request.signal.throwIfAborted();
         if (!(error instanceof Failure)) throw error;
-        if (error.kind === "overflow") {
-          const named = windowIn(error);
-          if (named) window = Math.min(named, window ?? named);
-        }
+        if (error.kind === "overflow") lowerWindow(windowIn(error));
         throw explain(error, facts, mask);
       });
+      lowerWindow(served);
       if (catalogue && window === undefined)
         window = (await catalogue({ promptTokens: 0, completionTokens: 0 }))?.window;
       const usd = reported !== undefined && !(facts.price && usage) ? reported : usage && (await model.priceOf(usage));

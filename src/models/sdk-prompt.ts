@@ -4,6 +4,7 @@ import type {
   LanguageModelV3Prompt,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
+import { type StoredImages, wholeUrl } from "../core/images.ts";
 import type { AssistantMessage, Message } from "../core/message.ts";
 import type { ModelRequest } from "../core/model.ts";
 import { wellFormed } from "./wire.ts";
@@ -28,13 +29,13 @@ const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } };
 
 export function promptBuilder(provider: string): (request: ModelRequest) => LanguageModelV3Prompt {
   const converted = new WeakMap<Message, LanguageModelV3Message>();
-  function convert(message: Message): LanguageModelV3Message {
-    const result = converted.get(message) ?? toSdk(message, provider);
+  function convert(message: Message, images: StoredImages | undefined): LanguageModelV3Message {
+    const result = converted.get(message) ?? toSdk(message, provider, images);
     converted.set(message, result);
     return result;
   }
-  return ({ system, messages }) => {
-    const prompt = messages.map(convert).filter(({ content }) => content.length > 0);
+  return ({ system, messages, images }) => {
+    const prompt = messages.map((message) => convert(message, images)).filter(({ content }) => content.length > 0);
     // Marks the end of this request and of the one before: Anthropic looks back only 20 blocks for a hit.
     const previousEnd = prompt.findLastIndex(({ role }) => role === "assistant") - 1;
     const marked = prompt.map((message, index) =>
@@ -44,11 +45,11 @@ export function promptBuilder(provider: string): (request: ModelRequest) => Lang
   };
 }
 
-function toSdk(message: Message, provider: string): LanguageModelV3Message {
+function toSdk(message: Message, provider: string, stored: StoredImages | undefined): LanguageModelV3Message {
   const text = wellFormed(message.text);
   switch (message.role) {
     case "user": {
-      const images = message.images?.map(toImage) ?? [];
+      const images = message.images?.map((url) => toImage(wholeUrl(url, stored))) ?? [];
       return { role: "user", content: text ? [{ type: "text", text }, ...images] : images };
     }
     case "tool": {

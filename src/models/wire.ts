@@ -23,6 +23,8 @@ export interface WireReply {
   readonly usage: Usage | null;
   /** What the provider says that it charged. */
   readonly usd?: number;
+  /** The window that the server says it has. */
+  readonly window?: number;
 }
 
 /** Speaks one protocol. Retries, deadlines and prices are not its business. */

@@ -1,8 +1,9 @@
 import { DeputeError } from "../core/errors.ts";
 import type { TaskEvent } from "../core/events.ts";
+import { readImages, wholeUrl } from "../core/images.ts";
 import type { Json } from "../core/message.ts";
 import type { Charge } from "../core/model.ts";
-import type { Mask } from "../core/secrets.ts";
+import { type Mask, MaskedStream } from "../core/secrets.ts";
 import type { Worker } from "../core/worker.ts";
 import { answered, openTurn, type Turn, withRecap } from "./turn.ts";
 
@@ -76,9 +77,13 @@ export function createDefinedWorker(definition: WorkerDefinition, mask: Mask): W
       if (!turn) return { reason: "completed" };
       if (state.stop) return state.stop;
       await task.beforeEffect();
-      const progress = (text?: string) => task.progress(text && mask(text));
+      const said = new MaskedStream(mask);
+      const progress = (text = "") => task.progress(said.push(text));
+      const stored = await readImages(task.records, turn.images);
+      const images = turn.images.map((url) => wholeUrl(url, stored));
       const text = turn.isFirst ? withRecap(state, turn) : turn.text;
-      const given = await definition.run({ ...turn, text, sessionId, cwd: workspace.cwd, signal, progress });
+      const given = await definition.run({ ...turn, text, images, sessionId, cwd: workspace.cwd, signal, progress });
+      task.progress(said.end());
       const answer = typeof given === "string" ? { text: given } : given;
       if (typeof answer?.text !== "string") {
         throw new DeputeError("invalid_input", `The worker ${name} gave no answer. Return a string, or { text }.`);

@@ -2,6 +2,7 @@ import { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as Acp from "@agentclientprotocol/sdk";
 import { DeputeError, messageOf } from "../../core/errors.ts";
+import { type StoredImages, spliceImages } from "../../core/images.ts";
 import type { Mask } from "../../core/secrets.ts";
 import { plain } from "../../core/text.ts";
 import type { Piped } from "../../host/piped.ts";
@@ -39,6 +40,8 @@ export class Agent {
   sessionId = "";
   /** Absent between turns, and while a loaded session is replayed: nothing is journaled or granted then. */
   turn: TurnJournal | undefined;
+  /** The data for the stand-ins in the prompt that is being sent. */
+  images: StoredImages | undefined;
   readonly #child: Piped;
   readonly #settings: AgentSettings;
   #heardAt = 0;
@@ -57,6 +60,12 @@ export class Agent {
       }
     };
     const output = Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>;
+    const stdin = Writable.toWeb(child.stdin).getWriter();
+    const input = new WritableStream<Uint8Array>({
+      write: async (line) => {
+        for (const piece of spliceImages([Buffer.from(line)], this.images)) await stdin.write(piece);
+      },
+    });
     child.stdout.once("data", (chunk: Buffer) => {
       if (!/^\s*(\{\s*"?\w*$|\{.*"(jsonrpc|id)"|$)/.test(chunk.toString())) this.#garbage = chunk.toString();
     });
@@ -76,7 +85,7 @@ export class Agent {
         await serve((files, { task }) => files.writeText(task, params, settings.mask));
         return {};
       })
-      .connect(sdk.ndJsonStream(Writable.toWeb(child.stdin), output));
+      .connect(sdk.ndJsonStream(input, output));
     const close = (cause?: unknown) => this.connection.close(cause);
     child.ended.then(() => close(), close);
   }

@@ -22,11 +22,18 @@ export function pathsOf({ rawInput, locations, content }: ToolCallUpdate): strin
   return [path, file_path, filePath, ...[...(locations ?? []), ...diffs].map((place) => place.path)].filter(isText);
 }
 
-/** Hermes sends no raw input. Its command is in the call's first content, which the result replaces. */
+/**
+ * Two agents send no raw input. Hermes labels its titles, and puts the command in the call's first content, which the
+ * result replaces. Gemini CLI's title is the command.
+ */
 export function withShownCommand(call: ToolCallUpdate): ToolCallUpdate {
-  if (call.kind !== "execute" || call.rawInput || !call.title?.startsWith("terminal: ")) return call;
+  const { kind, rawInput, title } = call;
+  if (kind !== "execute" || rawInput || !title) return call;
+  if (!/^[\w ]+: /.test(title)) return { ...call, rawInput: { command: title } };
   const shown = shownText(call);
-  return shown.startsWith("$ ") ? { ...call, rawInput: { command: shown.slice(2) } } : call;
+  return title.startsWith("terminal: ") && shown.startsWith("$ ")
+    ? { ...call, rawInput: { command: shown.slice(2) } }
+    : call;
 }
 
 /** The call as one of depute's own tools, where it is like one: those are what the verifier reads. */
@@ -57,6 +64,9 @@ const EXIT_FOOTER = /\nExit Code: (\d+)\nSignal: .*\n(?:Background PIDs: .*\n)?P
 /** So does Hermes. With a session id, the command has only been started, in the background. */
 const EXIT_BULLET = /^terminal result\n(?!.*\*\*session_id:).*- \*\*exit_code:\*\* (\d+)$/s;
 
+/** Gemini CLI gives it only for a command that failed and printed nothing. */
+const EXIT_ALONE = /^Command exited with code: (\d+)$/;
+
 /** `completed` says that the tool ran, and not that the command succeeded: no exit code is made up from it. */
 export function resultOf(call: ToolCallUpdate, mask: (text: string) => string): Record<string, unknown> {
   const raw = fieldsOf(call.rawOutput);
@@ -70,6 +80,7 @@ export function resultOf(call: ToolCallUpdate, mask: (text: string) => string): 
     fieldsOf(call._meta?.terminal_exit).exit_code,
     Number(EXIT_FOOTER.exec(text.slice(-500))?.[1]),
     Number(EXIT_BULLET.exec(text)?.[1]),
+    Number(EXIT_ALONE.exec(text)?.[1]),
   ];
   const exit_code = call.kind === "execute" ? codes.find(Number.isInteger) : undefined;
   const error = call.status === "failed" && !exit_code ? "The agent reports that the call failed." : null;

@@ -1,7 +1,7 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { TaskEvent } from "../../core/events.ts";
 import type { Charge, Usage } from "../../core/model.ts";
-import type { Mask } from "../../core/secrets.ts";
+import { type Mask, MaskedStream } from "../../core/secrets.ts";
 import type { TaskContext } from "../../core/worker.ts";
 import { describe, fieldsOf, resultOf, withShownCommand } from "./calls.ts";
 
@@ -20,6 +20,7 @@ export class TurnJournal {
   /** What the agent has said since its last call. */
   #text = "";
   readonly #mask: Mask;
+  readonly #said: MaskedStream;
   readonly #calls = new Map<string, Call>();
   readonly #prefix: string;
   #count = 0;
@@ -31,6 +32,7 @@ export class TurnJournal {
   constructor(task: TaskContext, mask: Mask) {
     this.task = task;
     this.#mask = mask;
+    this.#said = new MaskedStream(mask);
     // Agents reuse their ids, and ours are unique within the session.
     this.#prefix = `acp_${task.state.callIds.size}`;
   }
@@ -39,7 +41,7 @@ export class TurnJournal {
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
       this.#text += update.content.text;
       this.#addUsage(update._meta?.usage);
-      this.task.progress(this.#mask(update.content.text));
+      this.task.progress(this.#said.push(update.content.text));
       return;
     }
     this.task.progress();
@@ -76,8 +78,12 @@ export class TurnJournal {
   }
 
   /** The turn's cost, and a note of how much of the session's running total is now charged. */
-  bill(reported: unknown): { charge: Charge; note: TaskEvent } {
+  bill(response: unknown): { charge: Charge; note: TaskEvent } {
     const { spec, notes, conversation } = this.task.state;
+    const { usage: reported, _meta } = fieldsOf(response);
+    // Gemini CLI's own count is of the whole turn.
+    const { input_tokens, output_tokens } = fieldsOf(fieldsOf(fieldsOf(_meta).quota).token_count);
+    if (!this.#usage) this.#addUsage({ inputTokens: input_tokens, outputTokens: output_tokens });
     // The count that ends a turn is of its last request for some agents, and of the whole session for others.
     // The two agree only for a session's first request.
     const isOnlyRequest = conversation.messages.every(({ role }) => role === "user");
@@ -128,6 +134,7 @@ export class TurnJournal {
   }
 
   #takeText(): string {
+    this.task.progress(this.#said.end());
     const text = this.#mask(this.#text);
     this.#text = "";
     return text;

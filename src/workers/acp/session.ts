@@ -1,4 +1,5 @@
 import type { ContentBlock, InitializeResponse, NewSessionResponse } from "@agentclientprotocol/sdk";
+import { imagesIn, readImages } from "../../core/images.ts";
 import type { TaskContext } from "../../core/worker.ts";
 import { type Turn, withRecap } from "../turn.ts";
 import { type Agent, Silence } from "./agent.ts";
@@ -10,15 +11,20 @@ export async function openSession(agent: Agent, task: TaskContext): Promise<bool
   const peer = agent.connection.agent;
   const clientCapabilities = { fs: { readTextFile: true, writeTextFile: true } };
   const hello = await agent.answerTo<InitializeResponse>(
-    peer.request("initialize", { protocolVersion: VERSION, clientCapabilities }),
+    peer.request("initialize", {
+      protocolVersion: VERSION,
+      clientCapabilities,
+      clientInfo: { name: "depute", version: "1" },
+    }),
   );
   if (hello.protocolVersion !== VERSION) throw new Error(`it speaks ACP ${hello.protocolVersion}, not ${VERSION}`);
   agent.capabilities = hello.agentCapabilities ?? {};
   const place = { cwd: task.workspace.cwd, mcpServers: [] };
   const { acpSession: sessionId } = task.state.notes;
-  if (typeof sessionId === "string" && agent.capabilities.loadSession) {
+  const { loadSession, sessionCapabilities } = agent.capabilities;
+  if (typeof sessionId === "string" && (loadSession || sessionCapabilities?.resume)) {
     try {
-      await agent.answerTo(peer.request("session/load", { ...place, sessionId }));
+      await agent.answerTo(peer.request(loadSession ? "session/load" : "session/resume", { ...place, sessionId }));
       agent.sessionId = sessionId;
       return true;
     } catch (error) {
@@ -30,12 +36,20 @@ export async function openSession(agent: Agent, task: TaskContext): Promise<bool
   return false;
 }
 
-/** An agent that does not remember the session is told the brief, and what has happened since. */
-export function promptFor(agent: Agent, { state }: TaskContext, turn: Turn, remembers: boolean): ContentBlock[] {
+/** An agent that does not remember the session is given the brief with its images, and what has happened since. */
+export async function promptFor(
+  agent: Agent,
+  task: TaskContext,
+  turn: Turn,
+  remembers: boolean,
+): Promise<ContentBlock[]> {
+  const { state } = task;
   const parts = [remembers ? turn.text : withRecap(state, turn)];
   if (state.round.replies.length > 0)
     parts.push("You were interrupted. Look at what is already done before you repeat it.");
-  const images = turn.images.map((uri): ContentBlock => {
+  const urls = remembers ? turn.images : imagesIn(state.conversation.messages);
+  agent.images = await readImages(task.records, urls);
+  const images = urls.map((uri): ContentBlock => {
     const [header, mimeType] = /^data:([^;,]+);base64,/.exec(uri) ?? [];
     if (!header || !mimeType) return { type: "resource_link", name: "image", uri };
     if (!agent.capabilities.promptCapabilities?.image) throw new Error("it does not take images");

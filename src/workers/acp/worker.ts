@@ -7,7 +7,6 @@ import type { TaskContext, Worker } from "../../core/worker.ts";
 import { type Program, workspaceOf } from "../program.ts";
 import { answered, openTurn, type Turn } from "../turn.ts";
 import { Agent, type AgentSettings, type Limits, Silence } from "./agent.ts";
-import { fieldsOf } from "./calls.ts";
 import { closeOpenCalls, TurnJournal } from "./journal.ts";
 import { openSession, promptFor } from "./session.ts";
 
@@ -63,7 +62,7 @@ async function takeTurn(task: TaskContext, agent: Agent, turn: Turn, { mask, lim
   let ending: Ending;
   try {
     const remembers = agent.sessionId !== "" || (await openSession(agent, task));
-    const prompt = promptFor(agent, task, turn, remembers);
+    const prompt = await promptFor(agent, task, turn, remembers);
     task.signal.throwIfAborted();
     // The SDK hands updates over later than answers: those of a replay, or of the turn, may still be on their way.
     await nextTurn();
@@ -80,11 +79,12 @@ async function takeTurn(task: TaskContext, agent: Agent, turn: Turn, { mask, lim
   }
   const wasPrompted = agent.turn !== undefined;
   agent.turn = undefined;
+  agent.images = undefined;
   task.released.throwIfAborted();
   if (!wasPrompted) return ending;
 
   const text = await journal.close();
-  const { charge, note } = journal.bill(fieldsOf(response).usage);
+  const { charge, note } = journal.bill(response);
   // In one write with the answer, so that a crash cannot turn a partial answer into a whole one.
   const events = answered(task.state, text, [charge]).filter(
     ({ type }) => type === "cost.reported" || ending.reason === "completed" || text !== "",

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@modelcontextprotocol/client";
 import { DeputeError, messageOf } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
@@ -6,6 +7,7 @@ import type { BridgeAddress } from "./address.ts";
 export { type BridgeAddress, bridgeAddress } from "./address.ts";
 
 const PREFLIGHT_MS = 10_000;
+const GOODBYE_MS = 1000;
 const CALL_MS = 60_000;
 const NEEDED_TOOLS = ["hermes_submit", "hermes_status", "hermes_result", "hermes_respond"];
 
@@ -54,8 +56,12 @@ async function requireHealth(url: URL, signal: AbortSignal | undefined): Promise
   throw new BridgeError("unhealthy", `The bridge is unhealthy: ${health} answered ${response.status}. Read its log.`);
 }
 
-function replyOf(tool: string, { content, isError }: Awaited<ReturnType<Client["callTool"]>>): Reply {
-  const text = content.map((block) => (block.type === "text" ? block.text : "")).join("");
+function replyOf(
+  tool: string,
+  { content, structuredContent, isError }: Awaited<ReturnType<Client["callTool"]>>,
+): Reply {
+  const blocks = content.map((block) => (block.type === "text" ? block.text : ""));
+  const text = blocks.join("") || (JSON.stringify(structuredContent) ?? "");
   let reply: Reply;
   try {
     reply = z.record(z.string(), z.unknown()).parse(JSON.parse(text));
@@ -82,11 +88,9 @@ export async function connectBridge(address: BridgeAddress, signal?: AbortSignal
 
   const client = new mcp.Client({ name: "depute", version: "1" });
   const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
+  const transport = new mcp.StreamableHTTPClientTransport(url, { requestInit: { headers } });
   const tools = await client
-    .connect(new mcp.StreamableHTTPClientTransport(url, { requestInit: { headers } }), {
-      signal,
-      timeout: PREFLIGHT_MS,
-    })
+    .connect(transport, { signal, timeout: PREFLIGHT_MS })
     .then(async () => (await client.listTools(undefined, { signal, timeout: PREFLIGHT_MS })).tools)
     .catch(async (error) => {
       await client.close();
@@ -114,6 +118,10 @@ export async function connectBridge(address: BridgeAddress, signal?: AbortSignal
       });
       return replyOf(name, result);
     },
-    close: () => client.close(),
+    async close() {
+      // A host keeps a session until it is told, but one that is gone must not hold up the task.
+      await Promise.race([transport.terminateSession().catch(() => {}), sleep(GOODBYE_MS, undefined, { ref: false })]);
+      await client.close();
+    },
   };
 }

@@ -67,6 +67,8 @@ async function follow(task: TaskContext, link: Link, id: string, isDepute: boole
 
 async function run(task: TaskContext, link: Link, mask: Mask): Promise<Ending> {
   const { sent, ended } = notesOf(task);
+  // Marks the task as dispatched from the start, whatever the configuration says of its worker later.
+  if (sent === undefined) await task.record(noted({ sent: null }));
   const turn = openTurn(task);
   if (!turn && ended) return endingOf(ended);
   if (task.state.stop && !sent) return task.state.stop;

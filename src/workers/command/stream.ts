@@ -18,7 +18,8 @@ export class EventStream {
   #rest = "";
 
   push(text: string): void {
-    const lines = (this.#rest + text).split("\n");
+    const lines = text.split("\n");
+    lines[0] = this.#rest + lines[0];
     this.#rest = lines.pop() ?? "";
     for (const line of lines) {
       if (!this.#reader && OPENING.test(line)) this.#reader = createLineReader("The worker's output");

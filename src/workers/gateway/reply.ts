@@ -71,7 +71,9 @@ export async function readReply(
       onComment: () => onText(""),
       onEvent: ({ event, data }) => (data === "[DONE]" || event?.startsWith("hermes.") ? onText("") : takeJson(data)),
     });
-    for await (const chunk of body.setEncoding("utf8")) parser.feed(chunk);
+    // Not `setEncoding`, which the body of a proxied request ignores.
+    const decoder = new TextDecoder();
+    for await (const chunk of body) parser.feed(decoder.decode(chunk, { stream: true }));
   } else {
     takeJson(await textOf(body));
     // A proxy that lost the host does not know how the turn ended.

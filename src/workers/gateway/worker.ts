@@ -1,9 +1,10 @@
 import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../../core/errors.ts";
+import { readImages, type StoredImages, spliceImages } from "../../core/images.ts";
 import type { Json } from "../../core/message.ts";
 import type { Report } from "../../core/report.ts";
-import type { Mask } from "../../core/secrets.ts";
+import { type Mask, MaskedStream } from "../../core/secrets.ts";
 import type { Ending } from "../../core/task.ts";
 import type { TaskContext, Worker } from "../../core/worker.ts";
 import { Failure } from "../../models/failure.ts";
@@ -57,7 +58,12 @@ class Gateway {
     const { name, url, mask } = this.#options;
     const turn = openTurn(task);
     if (!turn) return { reason: "completed" };
-    const failure = (why: string): Ending => ({ reason: "error", error: mask(`The worker ${name} at ${url} ${why}`) });
+    const shown = url.replace(/\/\/[^/]*@/, "//");
+    const failure = (why: string): Ending => ({
+      reason: "error",
+      error: mask(`The worker ${name} at ${shown} ${why}`),
+    });
+    const images = await readImages(task.records, turn.images);
     let cause = "its runner ended while it was waiting";
 
     for (let attempt = 0; ; attempt++) {
@@ -69,7 +75,7 @@ class Gateway {
       }
       if (attempt > 0) await sleep(REJOIN.pauseMs, undefined, { signal: task.released });
       try {
-        const reply = await this.#exchange(task, turn, earlier ?? (await this.#announce(task, turn)));
+        const reply = await this.#exchange(task, turn, earlier ?? (await this.#announce(task, turn)), images);
         if (reply.ended && reply.code !== "closed") return await this.#finish(task, reply, failure);
         cause = reply.error ?? "its reply broke off";
       } catch (error) {
@@ -94,7 +100,7 @@ class Gateway {
     return sent;
   }
 
-  async #exchange(task: TaskContext, { images }: Turn, sent: Sent): Promise<Reply> {
+  async #exchange(task: TaskContext, { images }: Turn, sent: Sent, stored?: StoredImages): Promise<Reply> {
     const parts = [
       { type: "text", text: sent.body },
       ...images.map((url) => ({ type: "image_url", image_url: { url } })),
@@ -113,17 +119,21 @@ class Gateway {
     const { mask, silenceMs = SILENCE_MS } = this.#options;
     const silence = setTimeout(() => leave.abort(new Error(`it sent nothing for ${silenceMs / 1000} s`)), silenceMs);
     try {
-      const response = await this.#post(this.#chat, headers, body, AbortSignal.any([task.released, leave.signal]));
+      const signal = AbortSignal.any([task.released, leave.signal]);
+      const response = await this.#post(this.#chat, headers, body, signal, stored);
       const { "x-hermes-session-id": session, "x-depute-task-id": run = sent.run } = response.headers;
       const notes = {
         gatewaySent: { ...sent, run } as Json,
         ...(typeof session === "string" && { gatewaySession: session }),
       };
       await task.record({ type: "worker.noted", notes });
-      return await readReply(response, (text) => {
+      const said = new MaskedStream(mask);
+      const reply = await readReply(response, (text) => {
         silence.refresh();
-        task.progress(mask(text));
+        task.progress(said.push(text));
       });
+      if (reply.ended) task.progress(said.end());
+      return reply;
     } catch (error) {
       throw leave.signal.reason ?? error;
     } finally {
@@ -170,7 +180,7 @@ class Gateway {
     return postTo(new URL(`${url.replace(/\/+$/, "")}/${path}`), env);
   }
 
-  #post(post: Post, headers: Record<string, string>, body: object, signal: AbortSignal) {
+  #post(post: Post, headers: Record<string, string>, body: object, signal: AbortSignal, images?: StoredImages) {
     const { apiKey } = this.#options;
     // A fresh connection: the client resends on a stale one, and here nothing may be sent twice.
     const all = {
@@ -179,7 +189,7 @@ class Gateway {
       connection: "close",
       ...(apiKey && { authorization: `Bearer ${apiKey}` }),
     };
-    return post(all, [Buffer.from(JSON.stringify(body))], {
+    return post(all, spliceImages([Buffer.from(JSON.stringify(body))], images), {
       onCancel: (cancel) => (signal.aborted ? cancel() : signal.addEventListener("abort", cancel)),
     });
   }
