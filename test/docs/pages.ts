@@ -17,11 +17,20 @@ export const pages = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", ...["docs"
   readPage,
 );
 
-/** The fenced blocks in these languages, as `{ path, lang, text }`. */
-export const blocksIn = (...languages) =>
-  pages.flatMap(({ path, tokensOf }) =>
-    tokensOf("code").flatMap(({ lang, text }) => (languages.includes(lang) ? { path, lang, text } : [])),
-  );
+/** Every block of code, as `{ path, lang, text }`. */
+export const blocks = pages.flatMap(({ path, tokensOf }) =>
+  tokensOf("code").map(({ lang, text }) => ({ path, lang, text })),
+);
+
+export const blocksIn = (...languages) => blocks.filter(({ lang }) => languages.includes(lang));
+
+/** The code in a sentence or a table of this page that holds the phrase. */
+export function spanIn(page, phrase) {
+  const spans = readPage(page).tokensOf("codespan");
+  const span = spans.find(({ text }) => text.includes(phrase));
+  if (!span) throw new Error(`${page} has no code with "${phrase}".`);
+  return span.text;
+}
 
 /** The anchors that GitHub gives a page's headings. */
 export const anchorsOf = (path) =>

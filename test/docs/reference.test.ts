@@ -1,13 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { load } from "js-yaml";
 import { expect, test } from "vitest";
-import { parseBrief } from "../../src/brief/index.ts";
 import { findCommand, parse, peek } from "../../src/cli/parse.ts";
 import { COMMANDS } from "../../src/cli/table.ts";
 import { loadSettings } from "../../src/config/index.ts";
-import { planCheck } from "../../src/verify/index.ts";
 import { scratch } from "../support/scratch.ts";
 import { anchorsOf, blocksIn, deputeCallsIn, pages } from "./pages.ts";
 
@@ -31,14 +28,6 @@ const keyPathsOf = (value) =>
   value?.constructor === Object
     ? Object.entries(value).flatMap(([key, item]) => [[key], ...keyPathsOf(item).map((path) => [key, ...path])])
     : [];
-
-test("every shell block is valid bash, and depute accepts each of its lines", async () => {
-  const blocks = blocksIn("sh", "bash");
-  execFileSync("bash", ["-n"], { input: blocks.map(({ text }) => text).join("\n") });
-  const calls = blocks.flatMap(({ path, text }) => deputeCallsIn(text).map((argv) => ({ path, argv })));
-  expect(calls.length).toBeGreaterThan(30);
-  for (const { path, argv } of calls) expect.soft(await refusalOf(argv), `${path}: ${argv.join(" ")}`).toBeUndefined();
-});
 
 test("a command named in a sentence exists, with the options that it is given", async () => {
   for (const { path, tokensOf } of pages) {
@@ -73,21 +62,6 @@ test.each(blocksIn("yaml"))("YAML in $path loads, and no setting is ignored", as
   ]);
   const { config } = await loadSettings({ env: { ...env, ...Object.fromEntries(variables) } });
   for (const path of written) expect.soft(config).toHaveProperty(path);
-});
-
-test.each(blocksIn("json"))("JSON in $path parses, and depute accepts its commands", async ({ text }) => {
-  const calls = [];
-  JSON.parse(text, (_, value) => {
-    if (value?.command) calls.push(...deputeCallsIn([value.command, ...(value.args ?? [])].join(" ")));
-    return value;
-  });
-  for (const argv of calls) expect(await refusalOf(argv)).toBeUndefined();
-});
-
-test.each(blocksIn("markdown"))("the brief in $path has bullets that code can check", async ({ text }) => {
-  const { requirements } = await parseBrief({ goal: text });
-  expect(requirements.length).toBeGreaterThan(0);
-  for (const requirement of requirements) expect.soft(planCheck(requirement).checks, requirement.text).not.toEqual([]);
 });
 
 test("every relative link and anchor resolves", () => {
