@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Settings } from "../config/index.ts";
 import { DeputeError, messageOf } from "../core/errors.ts";
+import { IMAGE, ownerOfImage } from "../core/images.ts";
 import { isWithin } from "../host/policy.ts";
 import { allRecords, recordFile, type TreeRecord } from "../host/trees/record.ts";
 import { connectToPostgres, connectToSqlite, journalOf, type Sql } from "../store/connection.ts";
@@ -36,6 +37,8 @@ const recordKinds = (before: number): Record<string, TaskOfRecord> => ({
   [GATEWAY_SESSION]: (_, json) => JSON.parse(json),
   [GATEWAY_KEY]: (_, json) => JSON.parse(json).taskId,
   [CRON_CALL]: (callKey) => callKey.split("-")[0],
+  // An image is stored just before its task.
+  [IMAGE]: (key, json) => (JSON.parse(json).storedAt < before ? ownerOfImage(key) : undefined),
   [RUN](_, json) {
     const { run }: RunEntry = JSON.parse(json);
     return Date.parse(run.ended_at ?? run.scheduled_until) < before ? run.task_id : undefined;

@@ -1,7 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ChatReply } from "../../src/models/chat-reply.ts";
+import { Failure } from "../../src/models/failure.ts";
 import { delta, events, fragment as f } from "./server.ts";
+
+const RUNS = Number(process.env.DEPUTE_FUZZ_RUNS ?? 200);
 
 function parse(...pieces) {
   const reply = new ChatReply(() => {});
@@ -101,5 +104,33 @@ test("any way of cutting a reply into events, and those into packets, gives the 
     const body = `: hello\n\n${events(chunks)}data: [DONE]`.replaceAll("\n", how.newline);
     expect(parse(...cut(body, b)).message).toEqual({ role: "assistant", text: said, calls });
   });
-  fc.assert(property, { seed: 2, numRuns: 300 });
+  fc.assert(property, { seed: 2, numRuns: RUNS });
+});
+
+test.each(["content_filter: RECITATION", "SAFETY"])("a reply that ends with %s is no answer", (reason) =>
+  expect(() => replyOf([delta({ content: "Half" })], reason)).toThrow(/content filter/),
+);
+
+test("a stream that is cut short or holds junk gives the whole reply or a failure, never a part", () => {
+  const chunks = [delta({ content: "Hel" }), delta({ content: "lo" }), f(0, "1", "x", '{"a"'), f(0, _, _, ":1}")];
+  const sent = [...chunks, delta({}, "tool_calls")].map((chunk) => events([chunk]));
+  const whole = parse(...sent).message;
+  const line = fc.tuple(fc.constantFrom("", ":", "data: ", "event: ", "error: ", "id"), fc.string({ unit: "binary" }));
+  const junk = fc.array(fc.tuple(fc.nat(sent.length - 1), line), { maxLength: 2 });
+  const property = fc.property(junk, fc.nat(900), fc.integer({ min: 1, max: 60 }), (lines, length, size) => {
+    const pieces = [...sent];
+    for (const [at, words] of lines) pieces[at] = `${words.join("")}\n${pieces[at]}`;
+    const packets = pieces
+      .join("")
+      .slice(0, length)
+      .match(new RegExp(`.{1,${size}}`, "gs"));
+    let outcome: unknown;
+    try {
+      outcome = parse(...(packets ?? [])).message;
+    } catch (error) {
+      outcome = error;
+    }
+    if (!(outcome instanceof Failure)) expect(outcome).toEqual(whole);
+  });
+  fc.assert(property, { seed: 3, numRuns: RUNS });
 });

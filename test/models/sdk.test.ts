@@ -1,6 +1,9 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
+import { createOpenAI } from "@ai-sdk/openai";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { adaptModel } from "../../src/models/index.ts";
+import { sdkWire } from "../../src/models/sdk.ts";
 import { after, events, KEY, open, refuse, request, serve } from "./server.ts";
 
 const send = (chunks) => (response) => open(response).end(events(chunks));
@@ -39,6 +42,8 @@ const RESPONSE = [
 ];
 const RESPONSES = { api: "responses", provider: "openai", name: "gpt-5" };
 
+const TOO_LONG = { type: "invalid_request_error", code: "context_length_exceeded", message: "Too long." };
+
 describe.concurrent("through the AI SDK", { timeout: 20_000 }, () => {
   test("Anthropic: the prompt is cached, and thinking goes back signed", async (t) => {
     const { ask, seen } = await serve(t, [send(MESSAGE)], ANTHROPIC);
@@ -74,6 +79,50 @@ describe.concurrent("through the AI SDK", { timeout: 20_000 }, () => {
       { type: "function_call", call_id: "c1" },
       { type: "function_call_output", call_id: "c1" },
     ]);
+  });
+
+  test("Responses: the effort is sent to a model whose name the SDK does not know", async (t) => {
+    const { ask, seen } = await serve(t, [send(RESPONSE)], { ...RESPONSES, name: "deployed", reasoningEffort: "high" });
+    await ask();
+    expect(seen[0].body).toMatchObject({ reasoning: { effort: "high" }, include: ["reasoning.encrypted_content"] });
+  });
+
+  test.for([
+    ["an error event", { type: "error", sequence_number: 1, error: TOO_LONG }],
+    ["a failed response", { type: "response.failed", sequence_number: 1, response: { error: TOO_LONG } }],
+  ])("Responses: an overflow in %s is one", async ([, event], t) => {
+    const { ask } = await serve(t, [send([RESPONSE[0], event])], RESPONSES);
+    await expect(ask()).rejects.toMatchObject({ code: "context_overflow" });
+  });
+
+  test.for([
+    [ANTHROPIC, MESSAGE],
+    [RESPONSES, RESPONSE],
+  ])("a stored image takes the place of its stand-in", async ([settings, chunks], t) => {
+    const { ask, seen } = await serve(t, [send(chunks)], settings);
+    const messages = [{ role: "user", text: "Hi", images: ["data:image/png;base64,stored-a-b"] }];
+    await ask({ messages, images: new Map([["stored-a-b", Buffer.from("AAAA")]]) });
+    expect(JSON.stringify(seen[0].body)).toMatch(/[",]AAAA"/);
+  });
+
+  test("a stream that is cut anywhere gives the whole reply or a failure, never a part", async () => {
+    const attempt = { progress() {}, onCancel() {} };
+    const cases = fc.tuple(fc.boolean(), fc.nat(1400), fc.integer({ min: 1, max: 300 }));
+    function read(isAnthropic, length, size) {
+      const bytes = Buffer.from(events(isAnthropic ? MESSAGE : RESPONSE)).subarray(0, length);
+      const packets = Array.from({ length: bytes.length / size + 1 }, (_, n) =>
+        bytes.subarray(n * size, (n + 1) * size),
+      );
+      const options = { apiKey: KEY, fetch: async () => new Response(ReadableStream.from(packets)) };
+      const model = isAnthropic ? createAnthropic(options)(ANTHROPIC.name) : createOpenAI(options)(RESPONSES.name);
+      return sdkWire(model)(request(), attempt).then(({ message }) => message);
+    }
+    const whole = [await read(false, 9999, 9999), await read(true, 9999, 9999)];
+    const property = fc.asyncProperty(cases, async (input) => {
+      const outcome = await read(...input).catch((failure) => failure.kind);
+      expect([whole[Number(input[0])], "transient"]).toContainEqual(outcome);
+    });
+    await fc.assert(property, { seed: 4, numRuns: Number(process.env.DEPUTE_FUZZ_RUNS ?? 200) / 10 });
   });
 
   const overloaded = { type: "error", error: { type: "overloaded_error", message: "Overloaded" } };

@@ -29,9 +29,10 @@ export const request = (more) => ({
 });
 
 /** A model whose server gives these answers in turn. The last one repeats. */
-export async function serve({ onTestFinished }, answers, { env = {}, ...settings } = {}) {
+export async function serve({ onTestFinished }, answers, { env = {}, pages = {}, ...settings } = {}) {
   const seen = [];
   const server = createServer(async (incoming, response) => {
+    if (incoming.method === "GET") return response.end(JSON.stringify(pages[incoming.url]));
     const body = await json(incoming);
     seen.push({ body, url: incoming.url, headers: incoming.headers, socket: incoming.socket });
     answers[Math.min(seen.length, answers.length) - 1](response, body);

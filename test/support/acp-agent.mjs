@@ -38,6 +38,7 @@ async function prompt({ prompt: [{ text }] }) {
   prompts++;
   for (const step of Object.entries(turns).find(([word]) => text.includes(word))[1]) {
     if (step.say) say(step.say);
+    if (step.report) update("tool_call", { toolCallId: "call", status: "completed", ...step.report });
     if (step.echo) say(JSON.stringify({ prompts, wasLoaded, text }));
     if (step.run) await run(step.run);
     if (step.read) await file("fs/read_text_file", step.read);

@@ -22,6 +22,7 @@ function setUp(
   });
   const spec = { brief: { text: "The brief" }, tools, grants: world.grants };
   const state = fold([{ type: "task.submitted", spec, seq: 1, at: Date.now() }]);
+  const streamed = [];
   const stopper = new AbortController();
   const record = async (...events) => {
     for (const event of events) apply(state, { ...event, seq: state.seq + 1, at: Date.now() });
@@ -34,12 +35,13 @@ function setUp(
     signal: stopper.signal,
     released: new AbortController().signal,
     async beforeEffect() {},
-    progress() {},
+    progress: (text = "") => streamed.push(text),
   };
   onTestFinished(() => worker.release(task));
   return {
     ...world,
     state,
+    streamed,
     run: () => worker.run(task),
     release: () => worker.release(task),
     correct: (text) => record({ type: "message.sent", cause: "correction", text }),
@@ -149,4 +151,20 @@ test("a stopped turn keeps its words, and goes on when it is resumed", async () 
   expect([(await ending).reason, acp.answer()]).toEqual(["interrupted", "half"]);
   await acp.resume();
   expect([(await acp.run()).reason, acp.answer()]).toEqual(["completed", "whole"]);
+});
+
+test("a key that is split between chunks is masked as it streams, and a command may be only a title", async () => {
+  const content = [{ type: "content", content: { type: "text", text: "Command exited with code: 3" } }];
+  const steps = [
+    { report: { kind: "execute", title: "make", content } },
+    { say: KEY.slice(0, 9) },
+    { say: `${KEY.slice(9)} d` },
+  ];
+  const { run, streamed, state } = setUp({ turns: { "": steps } }, { sandbox: false });
+  await run();
+  expect(streamed.join("")).toBe("[secret masked by depute] d");
+  expect(state.conversation.messages.slice(1, 3)).toMatchObject([
+    { calls: [{ name: "terminal", arguments: '{"command":"make"}' }] },
+    { text: expect.stringContaining('"exit_code":3') },
+  ]);
 });

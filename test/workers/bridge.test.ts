@@ -155,3 +155,11 @@ test.each([
   expect(there.requirements).toEqual(requirements);
   expect(there.text).not.toContain("secret.txt");
 });
+
+test("a result may be structured content alone, and the MCP session is ended", async () => {
+  const { url, callsOf } = await startHermesBridge({ isStructured: true });
+  const bridge = await connectBridge({ url, token: TOKEN });
+  expect(await bridge.call("hermes_list", {})).toEqual({ tasks: [] });
+  await bridge.close();
+  expect(callsOf("end of session")).toHaveLength(1);
+});

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
+import { readReply } from "../../src/workers/gateway/reply.ts";
 import { createGatewayWorker } from "../../src/workers/gateway/worker.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -97,4 +99,11 @@ test("a change in the local folder does not overrule the host's own report", asy
     response.end(completion("Done.", "stop", { depute: { report } }));
   });
   expect((await run({ acceptance: [claim.text] })).report.confidence).toBe("FEEDBACK");
+});
+
+test("a stream is read from a body that gives only bytes, as a proxied one does", async () => {
+  const bytes = Buffer.from(`data: ${completion("é")}\n\n`);
+  const body = Object.assign(Readable.from([...bytes].map((byte) => Buffer.of(byte))), { setEncoding: () => body });
+  const reply = await readReply({ status: 200, headers: { "content-type": "text/event-stream" }, body }, () => {});
+  expect(reply).toMatchObject({ text: "é", ended: true });
 });

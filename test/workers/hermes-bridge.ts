@@ -12,7 +12,14 @@ const TOOLS = ["submit", "status", "result", "respond", "cancel", "list", "trans
  * `seconds` it takes, the `exit` code of the `npm test` that it runs, and any field of its result. `drop` says
  * whether a call's connection is cut `before` or `after` the call takes effect.
  */
-export async function startHermesBridge({ runs = [], now = Date.now, tools = TOOLS, health = 200, drop } = {}) {
+export async function startHermesBridge({
+  runs = [],
+  now = Date.now,
+  tools = TOOLS,
+  health = 200,
+  drop,
+  isStructured,
+} = {}) {
   const tasks = [];
   const calls = [];
 
@@ -64,18 +71,20 @@ export async function startHermesBridge({ runs = [], now = Date.now, tools = TOO
     const cut = drop?.(tool);
     if (cut === "before") return undefined;
     const text = JSON.stringify(handlers[tool](params.arguments));
+    if (isStructured) return { content: [], structuredContent: JSON.parse(text) };
     return cut ? undefined : { content: [{ type: "text", text }], structuredContent: { result: text } };
   }
 
   const server = createServer(async (request, response) => {
     if (request.url === "/healthz") return response.writeHead(health).end("ok");
     if (request.headers.authorization !== `Bearer ${TOKEN}`) return response.writeHead(401).end();
+    if (request.method === "DELETE") calls.push({ tool: "end of session", at: now() });
     if (request.method !== "POST") return response.writeHead(405).end();
     const message = await json(request);
     if (message.id === undefined) return response.writeHead(202).end();
     const result = answer(message);
     if (!result) return response.destroy();
-    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.writeHead(200, { "content-type": "text/event-stream", "mcp-session-id": "m1" });
     response.end(`event: message\ndata: ${JSON.stringify({ jsonrpc: "2.0", id: message.id, result })}\n\n`);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
