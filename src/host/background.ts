@@ -30,8 +30,7 @@ export async function startInBackground(request: ShellRequest, timeoutMs: number
   };
 }
 
-export const backgroundCommands = ({ workspace }: ToolContext): Command[] =>
-  Command.all(workspace).filter(({ key }) => key.startsWith(PREFIX));
+export const backgroundCommands = ({ workspace }: ToolContext): Command[] => Command.all(workspace, PREFIX);
 
 export function findBackground(id: string | undefined, context: ToolContext): Command {
   const commands = backgroundCommands(context);

@@ -52,10 +52,10 @@ export class Command {
     this.folder = join(workspace.records, "commands", key);
   }
 
-  /** Every command of the session that was ever started. */
-  static all(workspace: Workspace): Command[] {
+  /** Every command of the session that was ever started, or those whose key begins so. */
+  static all(workspace: Workspace, prefix = ""): Command[] {
     const folder = join(workspace.records, "commands");
-    const keys = existsSync(folder) ? readdirSync(folder) : [];
+    const keys = existsSync(folder) ? readdirSync(folder).filter((key) => key.startsWith(prefix)) : [];
     return keys.map((key) => new Command(workspace, key)).filter((command) => command.owner);
   }
 

@@ -4,7 +4,7 @@ import { loadSettings, profileHome, type Settings, type SettingsOptions } from "
 import { messageOf } from "../../core/errors.ts";
 import { createMask } from "../../core/secrets.ts";
 import { expandTilde } from "../../core/tilde.ts";
-import { launcherFor } from "../../host/sandbox/index.ts";
+import { launcherName, requireSandbox } from "../../host/sandbox/index.ts";
 import type { Depute } from "../../library/api.ts";
 import { openDepute } from "../../library/open.ts";
 import { type CheckName, type Finding, type Hint, type Observation, ok, problem } from "./finding.ts";
@@ -34,7 +34,9 @@ async function run(check: CheckName, observe: Check): Promise<Finding[]> {
 const skipped = (why: string): Observation => ({ level: "skipped", message: `Not checked: ${why}.`, fix: null });
 
 async function checkSandbox({ config, env }: Settings): Promise<Observation> {
-  return ok(`Commands run under ${(await launcherFor(config.terminal, env)).name}.`);
+  const { network, env_passthrough } = config.terminal;
+  await requireSandbox({ sandbox: true, network, envPassthrough: env_passthrough }, env);
+  return ok(`Commands run under ${await launcherName(env)}.`);
 }
 
 function checkModels(settings: Settings): Promise<Observation[]> {

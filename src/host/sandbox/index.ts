@@ -54,7 +54,10 @@ export async function launcherFor({ network }: { readonly network: boolean }, en
 }
 
 /** Refuses grants that nothing on this machine can enforce. */
-export async function requireSandbox(grants: Grants, env: Env): Promise<void> {
+export async function requireSandbox(
+  grants: Pick<Grants, "sandbox" | "network" | "envPassthrough">,
+  env: Env,
+): Promise<void> {
   if (!grants.sandbox) return;
   const launcher = await launcherFor(grants, env);
   launcher.requireShut?.([...usualSockets(env), ...namedSockets(env, grants.envPassthrough)]);
