@@ -12,6 +12,8 @@ export type ErrorCode =
   /** Another runner holds the task now. Whoever gets this must drop the task and touch nothing. */
   | "lease_lost"
   | "store_failed"
+  /** The task is left as it was, and goes on once there is room. */
+  | "disk_full"
   | "host_failed"
   | "closed";
 

@@ -12,8 +12,8 @@ export type Nudge = "empty_reply" | "cut_off" | "repeating" | "wrap_up" | "resum
 /** A past-tense fact in a task's journal. These shapes are stored: change one only with a migration. */
 export type TaskEvent =
   | { readonly type: "task.submitted"; readonly spec: TaskSpec }
-  /** A runner took the task over from one that had died or frozen. */
-  | { readonly type: "task.recovered" }
+  /** A runner took the task over from one that had died or frozen. If it was only `waiting`, it had no part in that. */
+  | { readonly type: "task.recovered"; readonly waiting?: boolean }
   /** A task that had ended early goes on. */
   | { readonly type: "task.resumed" }
   /** A task that it was to start after has ended. */
@@ -40,7 +40,12 @@ export type TaskEvent =
   /** A request failed and will be sent again. */
   | { readonly type: "model.retried"; readonly cause: string; readonly waitMs: number }
   /** The intent of a call with effects. A read has none: the reply that asked for it is enough. */
-  | { readonly type: "tool.started"; readonly callId: string }
+  | {
+      readonly type: "tool.started";
+      readonly callId: string;
+      /** The folder just before a command, and on `tool.finished` just after it. Only where siblings share the folder. */
+      readonly snapshot?: string;
+    }
   | {
       readonly type: "tool.finished";
       readonly callId: string;
@@ -51,6 +56,7 @@ export type TaskEvent =
       /** File versions, by real path. */
       readonly read?: Readonly<Record<string, string>>;
       readonly wrote?: Readonly<Record<string, string>>;
+      readonly snapshot?: string;
     }
   /** A script called a tool. Its `tool.started` and `tool.finished` follow, but the model sees none of them. */
   | { readonly type: "script.called"; readonly script: string; readonly call: ToolCall }

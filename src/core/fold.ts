@@ -2,6 +2,7 @@ import { addMessage, replaceMessages, withTrimmedResults } from "./conversation.
 import { costOfCharge, sumByModel } from "./cost.ts";
 import type { EventOf, JournalEvent, TaskEvent } from "./events.ts";
 import type { Charge } from "./model.ts";
+import { closeSpan, keepSpanOpen, openSpan } from "./spans.ts";
 import { isEndingEarly, type TaskState } from "./state.ts";
 import type { Tally } from "./store.ts";
 
@@ -21,16 +22,25 @@ export function fold(journal: readonly JournalEvent[]): TaskState {
 
 function begin({ spec, at }: EventOf<"task.submitted">, earlier: TaskState | undefined): TaskState {
   if (earlier) closeOpenCalls(earlier);
+  const judgedWith = spec.keepsBaseline ? earlier : undefined;
   return {
     spec,
     seq: 0,
+    restartSeq: 0,
     conversation: earlier?.conversation ?? { messages: [], chars: 0 },
     openCalls: new Map(),
     scriptCalls: new Map(),
     steers: [],
     callIds: earlier?.callIds ?? new Set(),
     delegations: earlier?.delegations ?? new Map(),
-    files: { versions: new Map(), commands: [], ...earlier?.files, since: at, written: new Set() },
+    files: {
+      versions: new Map(),
+      commands: [],
+      ...earlier?.files,
+      since: at,
+      written: new Set(judgedWith?.files.written),
+    },
+    spans: judgedWith?.spans ?? [],
     notes: earlier?.notes ?? {},
     roundNumber: 0,
     round: { replies: [], nudges: [] },
@@ -40,7 +50,7 @@ function begin({ spec, at }: EventOf<"task.submitted">, earlier: TaskState | und
     repaired: false,
     recoveries: 0,
     childCount: 0,
-    baseline: spec.keepsBaseline ? earlier?.baseline : undefined,
+    baseline: judgedWith?.baseline,
     checkpoint: earlier?.checkpoint,
     endedChildren: spec.remote && (earlier?.endedChildren ?? new Map()),
     judgeJournal: [],
@@ -69,10 +79,12 @@ export function apply(state: TaskState, event: JournalEvent): void {
       addMessage(conversation, { role: "user", text: event.spec.brief.text, images: event.spec.images });
       break;
     case "task.recovered":
-      state.recoveries++;
+      if (!event.waiting) state.recoveries++;
+      state.restartSeq = event.seq;
       break;
     case "task.resumed":
       resume(state);
+      state.restartSeq = event.seq;
       break;
     case "snapshot.taken":
       // A later one is the same baseline, rebuilt on another machine.
@@ -101,6 +113,7 @@ export function apply(state: TaskState, event: JournalEvent): void {
       break;
     case "script.called":
       state.scriptCalls.set(event.call.id, { started: false });
+      keepSpanOpen(state, event);
       break;
     case "context.trimmed":
       replaceMessages(conversation, withTrimmedResults(conversation.messages, event.before, event.chars));
@@ -249,12 +262,13 @@ function addReply(state: TaskState, event: EventOf<"model.replied">): void {
   state.recoveries = 0;
 }
 
-function startCall(state: TaskState, { callId, at }: EventOf<"tool.started">): void {
+function startCall(state: TaskState, { callId, at, snapshot }: EventOf<"tool.started">): void {
   const inScript = state.scriptCalls.get(callId);
   if (inScript) inScript.started = true;
   const open = state.openCalls.get(callId);
   if (!open) return;
   open.started = true;
+  openSpan(state, open, snapshot);
   if (COMMAND_TOOLS.has(open.call.name)) state.files.commands.push({ from: at, to: Number.POSITIVE_INFINITY });
 }
 
@@ -272,6 +286,7 @@ function finishCall(state: TaskState, event: EventOf<"tool.finished">): void {
     return;
   }
   addMessage(state.conversation, { role: "tool", callId, name, text: output });
+  closeSpan(state, event);
   state.openCalls.delete(callId);
   state.scriptCalls.clear();
   if (!state.delegations.get(callId)?.background) state.delegations.delete(callId);

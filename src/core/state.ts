@@ -14,6 +14,16 @@ export interface OpenCall {
   started: boolean;
   /** It was started in a worktree that the task has since left, so nothing here can tell how it ended. */
   lost?: boolean;
+  /** The span that ends with it. */
+  span?: Span;
+}
+
+/** A stretch of time in which the task may have changed any file, with snapshots of its ends where they were taken. */
+export interface Span {
+  readonly from: number;
+  to: number;
+  readonly before?: string;
+  after?: string;
 }
 
 /** A call that a running script made. Its result is kept until the script ends, for a replay after a crash. */
@@ -44,6 +54,8 @@ export interface TaskState {
   readonly spec: TaskSpec;
   /** Of the last event. */
   seq: number;
+  /** Of the last takeover or resume, or 0. */
+  restartSeq: number;
   readonly conversation: Conversation;
   readonly openCalls: Map<string, OpenCall>;
   readonly scriptCalls: Map<string, ScriptCall>;
@@ -57,6 +69,8 @@ export interface TaskState {
     readonly written: Set<string>;
     readonly commands: { readonly from: number; to: number }[];
   };
+  /** Of its commands, and of other calls that do not say what they write. */
+  readonly spans: Span[];
   /** The outside worker's, over the whole session. A later note replaces an earlier one of its name. */
   readonly notes: Record<string, Json>;
   round: Round;

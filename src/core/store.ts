@@ -67,7 +67,7 @@ export const CLUSTER_LEASE_MS = 10_000;
 export interface Interest {
   readonly labels: readonly string[];
   /** Only the trees of these tasks. Absent for a runner that stays, which takes any. */
-  readonly tended?: readonly string[];
+  readonly tended?: Iterable<string>;
   /** A task that it cannot run goes back for another runner. */
   canRun(spec: TaskSpec): boolean;
 }
@@ -145,6 +145,8 @@ export interface TaskCount {
 export interface Store {
   /** Set for a cluster's store, where a queued task belongs to no runner and goes to any that suits it. */
   readonly shared?: boolean;
+  /** The longest that a runner may stay silent, where the store sets a limit. */
+  readonly maxLeaseMs?: number;
   readonly records: Records;
   /** Resolves with the task's id, or with the id of the task that already has its key. A session runs one task at a time. */
   submit(task: NewTask, to: RunnerInfo | { readonly offer: string }): Promise<string>;
@@ -163,8 +165,11 @@ export interface Store {
   settle(lease: Lease, seq: number, outcome: Outcome, outbox?: StoredRecord<unknown>): Promise<boolean>;
   /** Puts a leased task back in the queue. */
   release(lease: Lease): Promise<void>;
-  /** Asks these tasks to end for this reason, and their descendants as interrupted. */
-  stop(taskIds: readonly string[], reason: ExitReason, why: string): Promise<void>;
+  /**
+   * Asks these tasks to end for this reason, and their descendants as interrupted. With `since`, it does nothing if one
+   * was taken over or resumed after that event: the clock of a runner that thaws says nothing of its successor.
+   */
+  stop(taskIds: readonly string[], reason: ExitReason, why: string, since?: number): Promise<void>;
   /** Resolves with `false` if the task has ended. A key that it has seen adds nothing. */
   steer(taskId: string, text: string, key?: string): Promise<boolean>;
   /** Queues settled tasks again, parents before their children. A root gets its budget afresh. */

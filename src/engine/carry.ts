@@ -8,6 +8,7 @@ import { isEndingEarly, type TaskState } from "../core/state.ts";
 import { type Ending, hasPassed } from "../core/task.ts";
 import { WAITING, type Waiting } from "../core/worker.ts";
 import type { Crew } from "./crew.ts";
+import { gradedWithRoom, throwIfPassing } from "./full-disk.ts";
 import type { LeasedTask } from "./leased-task.ts";
 import { outcomeOf } from "./outcome.ts";
 
@@ -58,6 +59,7 @@ async function bringFilesHere(task: LeasedTask, { prepare, mask }: Crew): Promis
   try {
     await prepare(task);
   } catch (error) {
+    throwIfPassing(task, error, mask);
     await task.record({ type: "worker.finished", ending: { reason: "error", error: mask(messageOf(error)) } });
   }
 }
@@ -88,6 +90,8 @@ async function work(task: LeasedTask, { prepare, worker, mask }: Crew): Promise<
     const ending = await task.watchingForSilence(() => untilGraceEnds(worker.run(task), task.signal));
     return ending === WAITING && state.stop ? state.stop : ending;
   } catch (error) {
+    if (task.fault) throw task.fault;
+    throwIfPassing(task, error, mask);
     // A stop that did not reach a host leaves work running there, which the user has to hear of.
     if (state.stop && hasCode(error, "host_failed")) return { ...state.stop, error: mask(messageOf(error)) };
     return state.stop ?? { reason: hasCode(error, "budget_spent") ? "budget" : "error", error: mask(messageOf(error)) };
@@ -144,9 +148,12 @@ const canBeCorrected = ({ ending, stop, loops, spec }: TaskState, report: Report
 
 async function grade(task: LeasedTask, { verifier, mask }: Crew): Promise<void> {
   const { state, checkingSignal } = task;
-  const report = await verifier
-    .verify(task, checkingSignal)
-    .catch((error) => unverified(state, mask(messageOf(error))));
+  const verify = () =>
+    verifier.verify(task, checkingSignal).catch((error) => {
+      if (!checkingSignal.aborted) throwIfPassing(task, error, mask);
+      return unverified(state, mask(messageOf(error)));
+    });
+  const report = await gradedWithRoom(task, verify);
   if (task.fault) throw task.fault;
   if (checkingSignal.aborted) return;
   const outOfCorrections = state.ending?.reason === "completed" && state.loops >= state.spec.maxLoops;

@@ -1,11 +1,11 @@
-import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { TaskEvent } from "../core/events.ts";
-import type { TaskState } from "../core/state.ts";
+import { needsSpan } from "../core/spans.ts";
+import type { Span, TaskState } from "../core/state.ts";
 import type { Workspace } from "../core/workspace.ts";
 
-/** A file's clock is coarser than the journal's. */
-const CLOCK_SLACK_MS = 20;
+/** A child with no worktree of its own works beside its siblings. */
+export const sharesFolder = ({ spec }: TaskState): boolean => spec.depth > 0 && !spec.worktree && !spec.remote;
 
 export async function takeBaseline({ spec }: TaskState, workspace: Workspace): Promise<TaskEvent> {
   const [{ takeSnapshot }, { tryGit }] = await Promise.all([import("../host/snapshot.ts"), import("../host/git.ts")]);
@@ -17,28 +17,50 @@ export async function takeBaseline({ spec }: TaskState, workspace: Workspace): P
   return { type: "snapshot.taken", snapshot, commit: head?.stdout.toString().trim() || undefined };
 }
 
+/** Whether this event begins or ends a span whose changes must be told from those of siblings. */
+export function needsSnapshot(state: TaskState, event: TaskEvent): boolean {
+  if (event.type !== "tool.started" && event.type !== "tool.finished") return false;
+  const open = state.openCalls.get(event.callId);
+  if (!open || !state.baseline || !sharesFolder(state) || state.spec.worker) return false;
+  return event.type === "tool.started" ? needsSpan(open.call) : open.span !== undefined;
+}
+
+/** Without its snapshot a span only reaches further, so a failure here costs no step. */
+export async function withSnapshot(
+  { baseline, seq }: TaskState,
+  event: TaskEvent,
+  workspace: Workspace,
+): Promise<TaskEvent> {
+  const { takeSnapshot } = await import("../host/snapshot.ts");
+  const snapshot = baseline?.seq === seq ? baseline.snapshot : await takeSnapshot(workspace).catch(() => undefined);
+  return snapshot ? Object.assign({}, event, { snapshot }) : event;
+}
+
+/** An outside worker's, or a parent's, is its whole life. */
+export const spansOf = ({ spec, childCount, files, spans }: TaskState): readonly Span[] =>
+  spec.worker || childCount > 0 ? [{ from: files.since, to: Number.POSITIVE_INFINITY }] : spans;
+
+/** The paths that differ from the baseline and, in a shared folder, those that changed in each of the task's spans. */
+export async function changesSince(baseline: string, state: TaskState, workspace: Workspace) {
+  const { changesBetween, takeSnapshot } = await import("../host/snapshot.ts");
+  const between = async (from: string, to: string) =>
+    new Set((await changesBetween(workspace, from, to)).map(({ path }) => path));
+  const now = await takeSnapshot(workspace);
+  const all = await between(baseline, now);
+  const bySpan: (Span & { readonly paths: ReadonlySet<string> })[] = [];
+  for (const span of sharesFolder(state) ? spansOf(state) : []) {
+    const { before = baseline, after = now } = span;
+    const paths = before === baseline && after === now ? all : await between(before, after);
+    if (paths.size > 0) bySpan.push({ ...span, paths });
+  }
+  return { all, bySpan };
+}
+
+/** Among siblings: those that it wrote, and those that changed while its own commands ran. */
 export async function changedFiles(state: TaskState, workspace: Workspace): Promise<string[]> {
   if (!state.baseline) return [];
-  const { changesBetween, takeSnapshot } = await import("../host/snapshot.ts");
-  const changes = await changesBetween(workspace, state.baseline.snapshot, await takeSnapshot(workspace));
-  const paths = changes.map(({ path }) => path);
-  const isOwn = ownChangeFilter(state, workspace);
-  return isOwn ? paths.filter(isOwn) : paths;
-}
-
-/** `undefined` when the task answers for every change in its folder. */
-export function ownChangeFilter(state: TaskState, { cwd }: Workspace): ((path: string) => boolean) | undefined {
-  const { depth, worktree, remote, worker } = state.spec;
-  const hasSiblings = depth > 0 && state.childCount === 0 && !worktree && !remote && !worker;
-  return hasSiblings ? (path) => isOwnChange(state, join(cwd, path)) : undefined;
-}
-
-/** Siblings share a folder, so a child answers only for what it wrote, or what changed during its commands. */
-function isOwnChange({ files }: TaskState, path: string): boolean {
-  if (files.written.has(path)) return true;
-  const changedAt = lstatSync(path, { throwIfNoEntry: false })?.ctimeMs;
-  return files.commands.some(
-    ({ from, to }) =>
-      changedAt === undefined || (changedAt >= from - CLOCK_SLACK_MS && changedAt <= to + CLOCK_SLACK_MS),
-  );
+  const { all, bySpan } = await changesSince(state.baseline.snapshot, state, workspace);
+  const mayBeOwn = (path: string) =>
+    state.files.written.has(join(workspace.cwd, path)) || bySpan.some(({ paths }) => paths.has(path));
+  return sharesFolder(state) ? [...all].filter(mayBeOwn) : [...all];
 }

@@ -9,7 +9,7 @@ import type { Claim, Lease, Store, TaskRow } from "../core/store.ts";
 import { liveTranscriptOf, type Outcome, type Remote, type TaskSpec } from "../core/task.ts";
 import type { ChildView, TaskContext } from "../core/worker.ts";
 import type { Workspace } from "../core/workspace.ts";
-import { takeBaseline } from "./changed-files.ts";
+import { needsSnapshot, takeBaseline, withSnapshot } from "./changed-files.ts";
 
 /** What a leased task needs of the process around it. */
 export interface Surroundings {
@@ -90,7 +90,8 @@ export class LeasedTask implements TaskContext {
   }
 
   record(...events: TaskEvent[]): Promise<void> {
-    const { remote } = this.state.spec;
+    const { remote, depth } = this.state.spec;
+    if (depth > 0 && events.some((event) => needsSnapshot(this.state, event))) return this.#appendWithSnapshots(events);
     if (!remote || !events.some((event) => followsEffect(this.state, event))) return this.#append(events);
     // One at a time, since each checkpoint builds on the last one journaled.
     const recorded = Promise.allSettled([this.#checkpointing]).then(async () => {
@@ -100,6 +101,12 @@ export class LeasedTask implements TaskContext {
     });
     this.#checkpointing = recorded;
     return recorded;
+  }
+
+  async #appendWithSnapshots(events: readonly TaskEvent[]): Promise<void> {
+    const { state, workspace } = this;
+    const marked = events.map((event) => (needsSnapshot(state, event) ? withSnapshot(state, event, workspace) : event));
+    await this.#append(await Promise.all(marked));
   }
 
   async #append(events: readonly TaskEvent[]): Promise<void> {
@@ -155,11 +162,8 @@ export class LeasedTask implements TaskContext {
     const { idleTimeoutMs } = this.state.spec;
     if (!idleTimeoutMs) return work();
     const why = `It made no progress for ${idleTimeoutMs / 1000} s (delegation.child_timeout_seconds).`;
-    // A runner that thaws has not seen its successor's progress, so it first shows that the lease is still its own.
     const timeOut = () =>
-      this.record()
-        .then(() => this.#store.stop([this.id], "timeout", why))
-        .catch((error) => this.letGo(error));
+      this.#store.stop([this.id], "timeout", why, this.state.seq).catch((error) => this.letGo(error));
     this.#idle = setTimeout(timeOut, idleTimeoutMs);
     try {
       return await work();

@@ -6,8 +6,9 @@ import type { Ending, Outcome } from "../core/task.ts";
 import type { TaskContext } from "../core/worker.ts";
 import { changedFiles } from "./changed-files.ts";
 import type { Crew } from "./crew.ts";
+import { throwIfPassing } from "./full-disk.ts";
 
-/** Winds a task up. A fault in doing so is reported in the outcome, and never costs the answer. */
+/** Winds a task up. A lasting fault in doing so is reported in the outcome, and never costs the answer. */
 export async function outcomeOf(task: TaskContext, worked: Ending, crew: Crew): Promise<Outcome> {
   const { state, workspace } = task;
   const ending = state.stop && !isAllDone(state) ? state.stop : worked;
@@ -15,9 +16,13 @@ export async function outcomeOf(task: TaskContext, worked: Ending, crew: Crew): 
   const errors = [...new Set([ending.error, fromWorker])].filter(Boolean);
   const cleaned = await crew.cleanUp(task).then(
     () => true,
-    (cause) => void errors.push(messageOf(cause)),
+    (cause) => {
+      throwIfPassing(task, cause, crew.mask);
+      errors.push(messageOf(cause));
+    },
   );
   const files_changed = await changedFiles(state, workspace).catch((cause) => {
+    throwIfPassing(task, cause, crew.mask);
     errors.push(`The list of changed files may be incomplete: ${messageOf(cause)}`);
     return [...state.files.written].map((path) => relative(workspace.cwd, path));
   });

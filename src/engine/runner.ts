@@ -1,20 +1,11 @@
 import { hasCode } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
-import {
-  type Change,
-  CLUSTER_LEASE_MS,
-  type Claim,
-  type Interest,
-  type Lease,
-  type NewTask,
-  type RunnerInfo,
-  type Store,
-  type TaskRef,
-  type TaskRow,
-} from "../core/store.ts";
+import type { Change, Claim, Lease, NewTask, RunnerInfo, Store, TaskRef, TaskRow } from "../core/store.ts";
 import type { TaskSpec } from "../core/task.ts";
-import { isAlive, isOfThisBoot, processIdentity } from "../host/identity.ts";
+import { processIdentity } from "../host/identity.ts";
+import { adoptOrphans, type BlockedTree, findOrphans, tendedIn } from "./adoption.ts";
 import { carry } from "./carry.ts";
+import { Clocks } from "./clocks.ts";
 import type { Crew } from "./crew.ts";
 import { LeasedTask, type Surroundings } from "./leased-task.ts";
 
@@ -38,17 +29,11 @@ export interface StayOptions {
 
 const BEAT_MS = 1000;
 const IDLE_MS = 250;
+const LONGEST_REST_MS = 30_000;
 
 const pause = (ms: number) => new Promise((resume) => setTimeout(resume, ms));
 
-const isDead = (store: Store, process: string) =>
-  isAlive(process) === false && (!store.shared || isOfThisBoot(process));
-
-/** The runners that have died or frozen. */
-export async function lostRunners(store: Store): Promise<string[]> {
-  const runners = await store.runners();
-  return runners.filter(({ expired, process }) => expired || isDead(store, process)).map(({ id }) => id);
-}
+export { lostRunners } from "./adoption.ts";
 
 /** Holds this process's leases: fills its slots from the queue, keeps its tasks, and takes over the orphans it tends. */
 export class Runner {
@@ -59,10 +44,9 @@ export class Runner {
   readonly #byId = new Map<string, LeasedTask>();
   /** The tasks that this runner sees to their end, each with its root. */
   readonly #tended = new Map<string, string>();
-  /** Leases whose work broke off on a store failure. */
-  readonly #dropped = new Set<Lease>();
-  /** They run on while their tasks are parked. */
-  readonly #clocks = new Map<string, NodeJS.Timeout>();
+  /** By task: leases whose work broke off on a failure of the store or a full disk, and when to try again. */
+  readonly #dropped = new Map<string, { readonly lease: Lease; dueAt: number }>();
+  readonly #clocks: Clocks;
   #unwatch?: () => void;
   #beat?: NodeJS.Timeout;
   #renewedAt = 0;
@@ -75,15 +59,14 @@ export class Runner {
   #staying = false;
   #labels: readonly string[] = [];
   #maxRunning: number;
-  /** A claim failed over the network, so it may have leased tasks that this runner never heard of. */
-  #mayHoldUnknown = false;
   #closed = false;
 
   constructor(options: RunnerOptions) {
     this.#options = options;
     this.#store = options.store;
     this.#maxRunning = options.maxRunning;
-    const leaseMs = options.store.shared ? Math.min(options.leaseMs, CLUSTER_LEASE_MS) : options.leaseMs;
+    this.#clocks = new Clocks(options.store, options.onFault);
+    const leaseMs = Math.min(options.leaseMs, options.store.maxLeaseMs ?? options.leaseMs);
     this.info = { id: newId(), process: processIdentity(), offer: null, leaseMs };
   }
 
@@ -146,16 +129,14 @@ export class Runner {
     while ((this.#running.size > 0 || this.#claiming) && performance.now() < deadline) await pause(20);
   }
 
-  /** Frees the tasks of lost runners, and resolves with every orphan. */
-  async findOrphans(): Promise<TaskRow[]> {
-    await this.#retireLost();
-    return this.#store.orphans();
+  findOrphans(): Promise<TaskRow[]> {
+    return findOrphans(this.#store, this.info.id);
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#beat);
-    for (const clock of this.#clocks.values()) clearTimeout(clock);
+    this.#clocks.clearAll();
     if (!this.#unwatch) return;
     this.#unwatch();
     await this.#claiming;
@@ -179,66 +160,32 @@ export class Runner {
   }
 
   #untend(taskId: string): void {
-    clearTimeout(this.#clocks.get(taskId));
-    this.#clocks.delete(taskId);
+    this.#clocks.clear(taskId);
     if (this.#tended.delete(taskId) && this.#tended.size === 0 && !this.#staying) this.#beat?.unref();
   }
 
-  async #retireLost(): Promise<void> {
-    const others = (await this.#store.runners()).filter(({ id }) => id !== this.info.id);
-    const retirements = others.map(({ id, process, expired }) => {
-      const hasDied = isDead(this.#store, process);
-      return (hasDied || expired) && this.#store.retire(id, "crashed", !hasDied);
-    });
-    await Promise.all(retirements);
-  }
-
-  /** Resolves with the trees that it had to leave. */
-  async #adoptOrphans(roots: ReadonlySet<string> | "all"): Promise<{ rootId: string; obstacle: unknown }[]> {
-    if (this.#store.shared) {
-      // A lost runner's tasks go back to the queue, where what this one cannot run waits for one that can.
-      await this.#retireLost();
-      if (!this.#closed) await this.#store.adopt([], this.info);
-      this.#fillSlots(true);
-      return [];
-    }
-    const wanted: string[] = [];
-    const toStop: string[] = [];
-    const blocked = [];
-    for (const { id, rootId, stopping } of await this.findOrphans()) {
-      if (roots !== "all" && !roots.has(rootId)) continue;
-      // Stopping takes no model or tool, and is no reason to set the rest of a crashed tree going.
-      if (roots !== "all" && (await this.#onlyStops(rootId))) {
-        toStop.push(rootId);
-        continue;
-      }
-      const obstacle = stopping ? undefined : this.#options.obstacleTo(await this.#store.spec(id));
-      if (obstacle) blocked.push({ rootId, obstacle });
-      else wanted.push(rootId);
-    }
-    if (wanted.length > 0 && !this.#closed) await this.#store.adopt(wanted, this.info);
-    if (toStop.length > 0 && !this.#closed) await this.#store.adopt(toStop, this.info, true);
-    for (const { rootId } of blocked) for (const id of this.#tendedIn(rootId)) this.#untend(id);
+  async #adoptOrphans(roots: ReadonlySet<string> | "all"): Promise<BlockedTree[]> {
+    const { obstacleTo } = this.#options;
+    const adopter = { info: () => this.info, tended: this.#tended, isClosed: () => this.#closed, obstacleTo };
+    const { blocked, mayClaim } = await adoptOrphans(this.#store, adopter, roots);
+    for (const { rootId } of blocked) for (const id of tendedIn(this.#tended, rootId)) this.#untend(id);
+    if (mayClaim) this.#fillSlots(true);
     return blocked;
   }
 
-  #tendedIn(rootId: string): string[] {
-    return this.#tended.has(rootId) ? [rootId] : [...this.#tended].flatMap(([id, root]) => (root === rootId ? id : []));
-  }
-
-  async #onlyStops(rootId: string): Promise<boolean> {
-    if (this.#tended.has(rootId)) return false;
-    const rows = await Promise.all(this.#tendedIn(rootId).map((id) => this.#store.task(id)));
-    return rows.every((row) => row?.stopping || row?.phase === "settled");
-  }
-
   #notice({ taskId, phase, unseen }: Change): void {
-    // A runner that thaws learns here that its task was taken, and lets go before its next write.
-    if (phase === "queued" && unseen && this.#store.shared) this.#byId.get(taskId)?.catchUp();
-    if (phase === "queued") this.#fillSlots(true);
-    else if (phase === "settled") this.#untend(taskId);
-    // Deferred, since the news may share a commit with the claim that starts the task.
-    else if (phase === "leased" && unseen) setImmediate(() => this.#byId.get(taskId)?.catchUp());
+    if (phase === "settled") this.#untend(taskId);
+    else if (phase === "queued") {
+      // A runner that thaws learns here that its task was taken, and lets go before its next write.
+      if (unseen) this.#byId.get(taskId)?.catchUp();
+      this.#fillSlots(true);
+    } else if (phase === "leased" && unseen) {
+      // Deferred, since the news may share a commit with the claim that starts the task.
+      setImmediate(() => this.#byId.get(taskId)?.catchUp());
+      // It may be a stop, which needs no room.
+      const dropped = this.#dropped.get(taskId);
+      if (dropped) dropped.dueAt = 0;
+    }
   }
 
   #fillSlots(newlyQueued = false): void {
@@ -255,23 +202,18 @@ export class Runner {
   async #claim(): Promise<void> {
     const slots = Math.max(0, this.#maxRunning - this.#running.size);
     try {
-      const claims = await this.#store.claim(this.info.id, slots, this.#store.shared ? this.#interest() : undefined);
+      const claims = await this.#store.claim(this.info.id, slots, {
+        labels: this.#labels,
+        tended: this.#staying ? undefined : this.#tended.keys(),
+        canRun: (spec) => !this.#options.obstacleTo(spec),
+      });
       this.#maybeQueued = claims.length >= slots;
       for (const claim of claims) this.#start(claim);
     } catch (error) {
       this.#options.onFault(undefined, error);
-      this.#mayHoldUnknown = this.#store.shared === true;
       this.#maybeQueued = true;
       await pause(IDLE_MS);
     }
-  }
-
-  #interest(): Interest {
-    return {
-      labels: this.#labels,
-      tended: this.#staying ? undefined : [...this.#tended.keys()],
-      canRun: (spec) => !this.#options.obstacleTo(spec),
-    };
   }
 
   #start(claim: Claim): void {
@@ -280,10 +222,15 @@ export class Runner {
     const task = new LeasedTask(this.#store, claim, this.#options);
     this.#byId.get(task.id)?.letGo();
     this.#byId.set(task.id, task);
-    const run = carry(task, crew, () => this.#startClock(task))
+    const startedAt = performance.now();
+    const run = carry(task, crew, () => this.#clocks.start(task))
       .catch((error) => {
         if (hasCode(error, "lease_lost", "closed")) return;
-        this.#dropped.add(task.lease);
+        task.letGo(error);
+        // What fills a disk may be the attempt itself, so it rests as long as it ran.
+        const now = performance.now();
+        const rest = hasCode(error, "disk_full") ? Math.min(now - startedAt, LONGEST_REST_MS) : 0;
+        this.#dropped.set(task.id, { lease: task.lease, dueAt: now + rest });
         onFault(task.rootId, error);
       })
       .finally(() => {
@@ -294,29 +241,16 @@ export class Runner {
     this.#running.set(task, run);
   }
 
-  /** A task's time counts from when this runner first has it, so that a resumed task gets it afresh. */
-  #startClock({ id, rootId, state }: LeasedTask): void {
-    const { timeoutMs } = state.spec;
-    if (!timeoutMs || this.#clocks.has(id)) return;
-    const why = `The time limit of ${timeoutMs / 1000} s was reached.`;
-    const timeOut = () => this.#store.stop([id], "timeout", why).catch((error) => this.#options.onFault(rootId, error));
-    this.#clocks.set(id, setTimeout(timeOut, timeoutMs).unref());
-  }
-
   async #keepUp(): Promise<void> {
     try {
-      if (this.#mayHoldUnknown) {
-        await this.#store.retire(this.info.id, "closed");
-        this.#mayHoldUnknown = false;
-        this.#renewedAt = 0;
-      }
       if (Math.abs(Date.now() - this.#renewedAt) >= this.info.leaseMs / 4) {
         this.#renewedAt = Date.now();
         await this.#store.renew(this.info);
       }
-      for (const lease of this.#dropped) {
+      for (const [id, { lease, dueAt }] of this.#dropped) {
+        if (dueAt > performance.now()) continue;
         await this.#store.release(lease).catch(unlessLost);
-        this.#dropped.delete(lease);
+        if (this.#dropped.get(id)?.lease === lease) this.#dropped.delete(id);
       }
       if (this.#tended.size === 0 && !this.#staying) return;
       const blocked = await this.#adoptOrphans(this.#staying ? "all" : new Set(this.#tended.values()));

@@ -1,7 +1,8 @@
 import { DeputeError } from "../core/errors.ts";
+import { fold } from "../core/fold.ts";
 import type { TaskRef } from "../core/store.ts";
 import type { Task } from "../core/task.ts";
-import { lostRunners } from "../engine/runner.ts";
+import { lostRunners } from "../engine/adoption.ts";
 import type { EventOptions, RespondOptions, TaskHandle } from "./api.ts";
 import { streamEvents } from "./event-stream.ts";
 import type { Runtime } from "./runtime.ts";
@@ -76,5 +77,12 @@ async function respond(
   const last = await find(sessionId);
   const earlier = { id: last.id, spec: await store.spec(last.id), outcome: await store.outcome(last.id) };
   const spec = await followUpSpec(runtime, earlier, message, options);
-  return handleOf(runtime, await startTask(runtime, spec, options, sessionId));
+  // A steer that a stop or a failure overtook was accepted all the same, and comes before this message.
+  const { steers } =
+    earlier.outcome?.exit_reason === "completed" ? { steers: [] } : fold(await store.events(last.id, 0));
+  const history = [...steers.map((text) => ({ role: "user", text }) as const), ...(spec.history ?? [])];
+  return handleOf(
+    runtime,
+    await startTask(runtime, steers.length > 0 ? { ...spec, history } : spec, options, sessionId),
+  );
 }

@@ -6,7 +6,7 @@ import type { TaskState } from "../core/state.ts";
 import type { Store } from "../core/store.ts";
 import type { TaskContext } from "../core/worker.ts";
 import type { Workspace } from "../core/workspace.ts";
-import { ownChangeFilter } from "../engine/changed-files.ts";
+import { authorshipOf } from "../engine/authorship.ts";
 import { verifyWork } from "../verify/index.ts";
 import type { Judge } from "../verify/work.ts";
 import { transcriptOf } from "./sessions.ts";
@@ -67,7 +67,7 @@ export async function verifyTask(
     requirements: spec.brief.requirements,
     workspace: canRunCommands || spec.tools.includes("read_file") ? workspace : confined(workspace),
     baseline: baseline?.snapshot,
-    isOwnChange: ownChangeFilter(state, workspace),
+    ...(await authorshipOf(store, id, state, workspace)),
     startCommit: baseline?.commit,
     startedAt: baseline?.at,
     answer: answerOf(state),

@@ -104,3 +104,18 @@ test("a stop ends a running check, and a resume checks the same answer again", a
   expect(resumed).toMatchObject({ status: "completed", report: { confidence: "PERFECT" } });
   expect(world.turns).toHaveLength(1);
 });
+
+test("a steer that a stop overtook reaches the follow-up once, before its message", async () => {
+  const world = await createWorld({
+    git: false,
+    agents: { "": [() => (world.turns.length === 1 ? hang() : say("ok"))] },
+  });
+  const task = await (await world.open()).submit({ goal: "Work", toolsets: ["file"] });
+  await until("the request", () => world.turns.length === 1);
+  await Promise.all([task.stop(), task.steer("Use tabs")]);
+  const second = await task.respond("Go on");
+  await second.result();
+  await (await second.respond("And more")).result();
+  const told = world.turns[2].body.messages.filter(({ role }) => role === "user").map(({ content }) => content);
+  expect(told.join("\n\n")).toBe("Work\n\nUse tabs\n\nGo on\n\nAnd more");
+});

@@ -205,6 +205,19 @@ export function storeSuite(open) {
       expect((await Promise.all([store.claim("b", 9), other.claim("c", 9)])).flat()).toHaveLength(1);
     });
 
+    test("the clock of a replaced runner cannot time out its successor, even if the task was parked", async () => {
+      const { store, id, lease } = await leased();
+      await store.park(lease, 1, 1);
+      await store.retire("a", "crashed");
+      await store.adopt([id], runner("b"));
+      const [{ journal }] = await store.claim("b", 1);
+      expect(journal.at(-1)).toMatchObject({ type: "task.recovered", waiting: true });
+      await store.stop([id], "timeout", "Stale.", 1);
+      expect(await store.task(id)).toMatchObject({ stopping: null });
+      await store.stop([id], "timeout", "Slow.", journal.length);
+      expect(await store.task(id)).toMatchObject({ stopping: "timeout" });
+    });
+
     test("a silent runner expires, until it renews", async () => {
       const { store } = await open();
       await store.renew(runner("a", { leaseMs: 1 }));

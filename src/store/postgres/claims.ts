@@ -49,7 +49,7 @@ export class Claims {
     const refused = [...this.#refused.keys()];
     const [found] = await this.#db.all<{ queues: string[]; ids: string[] }>(
       LOOK,
-      ...[this.#queue.host, labels, tended, refused, slots],
+      ...[this.#queue.host, labels, tended && [...tended], refused, slots],
     );
     const jobs: Candidates["jobs"][number][] = [];
     for (const queue of tended ? [] : (found?.queues ?? [])) {

@@ -25,7 +25,8 @@ export interface NewJob extends Job, Placement {
 /** A job ends when its task parks or settles, and in no other way. */
 const QUEUE_OPTIONS = {
   heartbeatSeconds: CLUSTER_LEASE_MS / 1000,
-  expireInSeconds: 23 * 3600,
+  // The most that it allows. Past it the job is offered again, and a task whose holder still renews stays where it is.
+  expireInSeconds: 14 * 86_400,
   retentionSeconds: 10 * 365 * 86_400,
   retryLimit: 1_000_000,
 };

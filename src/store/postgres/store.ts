@@ -3,23 +3,32 @@ import { hostname } from "node:os";
 import type { Bid, Grant } from "../../core/budget.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { JournalEvent, TaskEvent } from "../../core/events.ts";
-import { LIMITS } from "../../core/limits.ts";
 import type { StoredRecord } from "../../core/records.ts";
-import type { Change, Claim, Interest, Lease, NewTask, RunnerInfo, Store, Tally } from "../../core/store.ts";
+import {
+  type Change,
+  CLUSTER_LEASE_MS,
+  type Claim,
+  type Interest,
+  type Lease,
+  type NewTask,
+  type RunnerInfo,
+  type Store,
+  type Tally,
+} from "../../core/store.ts";
 import { type ExitReason, type Outcome, statusOf } from "../../core/task.ts";
-import { tryAppend } from "./append.ts";
+import { hasRestarted, hasSteer, requireTurn, roomUpTo, spawned, stopFor } from "../rules.ts";
+import { Appends } from "./append.ts";
 import { reserve } from "./budgets.ts";
 import { Changes } from "./changes.ts";
 import { Claims } from "./claims.ts";
 import { Database, type Sql } from "./database.ts";
-import { type Job, Queue } from "./queue.ts";
-import { countQueued, DESCENDANTS, EXPIRED, eventsAfter, PostgresReader } from "./reader.ts";
+import { Queue } from "./queue.ts";
+import { countQueued, DESCENDANTS, eventsAfter, PostgresReader } from "./reader.ts";
 import { postgresRecords, writeRecord } from "./records.ts";
+import { enlist, queueUnplaced, renew, retire, sweep } from "./runners.ts";
 import { type Head, Transition } from "./transition.ts";
 
 const ANYTHING: Interest = { labels: [], canRun: () => true };
-/** Far longer than anyone retries. */
-const RECEIPT_MS = 86_400_000;
 
 export async function openPostgresStore(url: string, host = hostname()): Promise<Store> {
   const db = await Database.open(url);
@@ -36,10 +45,14 @@ export async function openPostgresStore(url: string, host = hostname()): Promise
 
 class PostgresStore extends PostgresReader implements Store {
   readonly shared = true;
+  readonly maxLeaseMs = CLUSTER_LEASE_MS;
   readonly records = postgresRecords(this.db);
   readonly #changes: Changes;
   readonly #queue: Queue;
   readonly #claims: Claims;
+  readonly #appends: Appends;
+  /** Runners whose claim failed on the way back, and so may hold tasks that they never heard of. */
+  readonly #inDoubt = new Set<string>();
   /** The last write under each task's lease, which the next one waits for. */
   readonly #turns = new Map<string, Promise<unknown>>();
   /** Up to this row number, the queue cannot be over its limit. */
@@ -50,6 +63,7 @@ class PostgresStore extends PostgresReader implements Store {
     this.#changes = changes;
     this.#queue = queue;
     this.#claims = new Claims(db, queue);
+    this.#appends = new Appends(db, changes.origin);
   }
 
   async submit(task: NewTask, to: RunnerInfo | { offer: string }): Promise<string> {
@@ -65,7 +79,8 @@ class PostgresStore extends PostgresReader implements Store {
         if (earlier) return earlier.id;
         throw new DeputeError("conflict", "The task that had this key has just been pruned. Submit it again.");
       }
-      if (task.spec.follows) await requireLastOfSession(step, task);
+      const others = "session_id = $1 AND id <> $2";
+      if (task.spec.follows) requireTurn(task, (await step.lock(others, task.sessionId, task.id)).at(-1));
       await this.#requireRoom(step.tx, head);
       return task.id;
     });
@@ -74,25 +89,19 @@ class PostgresStore extends PostgresReader implements Store {
   async claim(runnerId: string, slots: number, interest = ANYTHING): Promise<Claim[]> {
     const found = await this.#claims.find(slots, interest);
     if (found.ids.length + found.jobs.length === 0) return [];
-    return this.#transition((step) => this.#claims.lease(step, runnerId, found, interest));
+    return this.#transition((step) => this.#claims.lease(step, runnerId, found, interest)).catch((error) => {
+      this.#inDoubt.add(runnerId);
+      throw error;
+    });
   }
 
   append(lease: Lease, events: readonly TaskEvent[], tally?: Tally): Promise<JournalEvent[]> {
     if (events.length === 0) return this.#asHolder(lease, (step, head) => step.appendAsHolder(head, []));
-    const append = { lease, events, tally, receipt: randomUUID(), origin: this.#changes.origin };
+    const append = { lease, events, tally, receipt: randomUUID() };
     return this.#inTurn(lease, async () => {
       const { rootId, written } =
-        (await tryAppend(this.db, append)) ??
-        (await this.#transition(async (step) => {
-          const { id, rootId, seen, receipt } = await step.fence(lease);
-          const hadLanded = receipt === append.receipt;
-          if (!hadLanded) {
-            await step.tx.all("UPDATE depute.tasks SET seen = seq WHERE id = $1", id);
-            await tryAppend(step.tx, append);
-          }
-          const written = await eventsAfter(step.tx, id, hadLanded ? seen - events.length : seen);
-          return { rootId, written: hadLanded ? written.slice(0, events.length) : written };
-        }));
+        (await this.#appends.attempt(append)) ??
+        (await this.#transition((step) => this.#appends.underLock(step, append)));
       this.#changes.tell([{ taskId: lease.taskId, rootId, phase: "leased", unseen: false }]);
       return written;
     });
@@ -102,9 +111,7 @@ class PostgresStore extends PostgresReader implements Store {
     return this.#asHolder(lease, async (step, parent) => {
       const last = (await step.insert(children, parent)).at(-1);
       if (last) await this.#requireRoom(step.tx, last);
-      return step.appendAsHolder(parent, [
-        { type: "children.spawned", callId, children: children.map(({ id }) => id), ...(background && { background }) },
-      ]);
+      return step.appendAsHolder(parent, [spawned(callId, children, background)]);
     });
   }
 
@@ -164,20 +171,19 @@ class PostgresStore extends PostgresReader implements Store {
     return this.#asHolder(lease, async (step, head) => step.enqueue(head));
   }
 
-  stop(taskIds: readonly string[], reason: ExitReason, why: string): Promise<void> {
-    const named = new Set(taskIds);
+  stop(taskIds: readonly string[], reason: ExitReason, why: string, since?: number): Promise<void> {
     return this.#transition(async (step) => {
+      const named = new Set(taskIds);
       const lockAll = () => step.lock(`(id = ANY($1) OR ${DESCENDANTS}) AND ended_at IS NULL`, taskIds);
       // A task may spawn while this waits for its lock, so look until nothing is new.
       let heads = await lockAll();
       for (let known = 0; heads.length > known; heads = await lockAll()) known = heads.length;
+      for (const id of named) if (since !== undefined && hasRestarted(await eventsAfter(step.tx, id, since))) return;
       for (const head of heads) {
-        // A person's stop overrides a timeout, and nothing overrides a person's stop.
-        const overrides = named.has(head.id) && reason === "interrupted" && head.stopping !== reason;
-        if (head.stopping && !overrides) continue;
-        const stop = named.has(head.id) ? { reason, why } : WITH_PARENT;
+        const stop = stopFor(head, named.has(head.id), reason, why);
+        if (!stop) continue;
         head.stopping = stop.reason;
-        step.post(head, { type: "stop.requested", ...stop }, true);
+        step.post(head, stop, true);
       }
     });
   }
@@ -185,8 +191,7 @@ class PostgresStore extends PostgresReader implements Store {
   steer(taskId: string, text: string, key?: string): Promise<boolean> {
     return this.#transition(async (step) => {
       const [head] = await step.lock("id = $1", taskId);
-      const isRepeat = (event: TaskEvent) => event.type === "steer.received" && event.key === key;
-      if (key && (await eventsAfter(step.tx, taskId, 0)).some(isRepeat)) return true;
+      if (key && hasSteer(await eventsAfter(step.tx, taskId, 0), key)) return true;
       if (!head || head.phase === "settled") return false;
       step.post(head, { type: "steer.received", text, key }, true);
       return true;
@@ -217,43 +222,15 @@ class PostgresStore extends PostgresReader implements Store {
     return enlist(this.db, runner);
   }
 
-  async renew({ id, process, offer, leaseMs }: RunnerInfo): Promise<void> {
-    const jobs = await this.db.urgently<Job>(
-      `WITH renewed AS (${ENLIST} DO UPDATE SET offer = $3, lease_ms = excluded.lease_ms, renewed_at = excluded.renewed_at)
-       SELECT job_id AS id, queue FROM depute.tasks WHERE runner_id = $1 AND job_id IS NOT NULL`,
-      ...[id, process, offer, leaseMs],
-    );
-    await this.db.patiently(() => this.#queue.heartbeat(jobs));
-    if (offer !== null) {
-      // A worker that could never fetch must fail as it joins.
-      await this.db.patiently(() => this.#queue.started());
-      this.#queue.supervise();
-    }
-    const [upkeep] = await this.db.all<{ hasUnplaced: boolean }>(
-      `WITH old AS (DELETE FROM depute.receipts WHERE at < depute.now_ms() - ${RECEIPT_MS})
-       SELECT EXISTS (SELECT FROM depute.tasks WHERE ${UNPLACED}) AS "hasUnplaced"`,
-    );
-    if (!upkeep?.hasUnplaced) return;
-    await this.#transition(async (step) => {
-      for (const head of await step.lock(UNPLACED)) step.enqueue(head);
-    });
+  async renew(runner: RunnerInfo): Promise<void> {
+    if (this.#inDoubt.has(runner.id)) await this.retire(runner.id, "closed");
+    this.#inDoubt.delete(runner.id);
+    await renew(this.db, this.#queue, runner);
+    if (await sweep(this.db)) await this.#transition(queueUnplaced);
   }
 
   retire(runnerId: string, how: "crashed" | "closed" | "idle", ifExpired = false): Promise<boolean> {
-    return this.#transition(async (step) => {
-      const sql = `SELECT ${EXPIRED} AS expired FROM depute.runners WHERE id = $1 FOR UPDATE`;
-      const [runner] = await step.tx.all<{ expired: boolean }>(sql, runnerId);
-      if (ifExpired && !runner?.expired) return false;
-      const held = await step.lock("runner_id = $1", runnerId);
-      if (how === "idle" && held.length > 0) return false;
-      for (const head of held) {
-        if (how === "crashed" && head.phase === "leased") step.post(head, { type: "task.recovered" });
-        // Parked tasks too: their timers end with this runner.
-        step.enqueue(head);
-      }
-      await step.tx.all("DELETE FROM depute.runners WHERE id = $1", runnerId);
-      return true;
-    });
+    return this.#transition((step) => retire(step, runnerId, how, ifExpired));
   }
 
   watch(listener: (change: Change) => void): () => void {
@@ -289,25 +266,7 @@ class PostgresStore extends PostgresReader implements Store {
   }
 
   /** Counts the queue only when it could be full. */
-  async #requireRoom(tx: Sql, newest: Head): Promise<void> {
-    if (newest.n > this.#roomUntil) this.#roomUntil = newest.n + LIMITS.pendingTasks - (await countQueued(tx));
-    if (newest.n <= this.#roomUntil) return;
-    const limit = LIMITS.pendingTasks.toLocaleString("en");
-    throw new DeputeError("invalid_input", `The limit of ${limit} pending tasks is reached. Let some finish first.`);
+  async #requireRoom(tx: Sql, { n }: Head): Promise<void> {
+    if (n > this.#roomUntil) this.#roomUntil = roomUpTo(n, n, await countQueued(tx));
   }
-}
-
-const WITH_PARENT = { reason: "interrupted", why: "Stopped along with its parent." } as const;
-/** Copied in from another store. */
-const UNPLACED = "queue IS NULL AND ended_at IS NULL";
-const ENLIST = "INSERT INTO depute.runners VALUES ($1, $2, $3, $4::float8, depute.now_ms()) ON CONFLICT (id)";
-
-async function enlist(sql: Sql, { id, process, offer, leaseMs }: RunnerInfo): Promise<void> {
-  await sql.all(`${ENLIST} DO NOTHING`, id, process, offer, leaseMs);
-}
-
-async function requireLastOfSession(step: Transition, { id, sessionId, spec }: NewTask): Promise<void> {
-  const last = (await step.lock("session_id = $1 AND id <> $2", sessionId, id)).at(-1);
-  if (last && last.id === spec.follows && last.phase === "settled") return;
-  throw new DeputeError("conflict", `Task ${last?.id} is still running in this session. Steer it, or wait for it.`);
 }

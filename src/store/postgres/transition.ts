@@ -1,31 +1,20 @@
 import { randomUUID } from "node:crypto";
-import { DeputeError } from "../../core/errors.ts";
 import type { JournalEvent, TaskEvent } from "../../core/events.ts";
-import type { Change, Lease, NewTask, Phase } from "../../core/store.ts";
-import type { ExitReason } from "../../core/task.ts";
+import type { Change, Lease, NewTask } from "../../core/store.ts";
+import { changeOf, columnsOf, heldUnder, type TaskHead } from "../rules.ts";
 import { announce } from "./changes.ts";
 import type { Transaction } from "./database.ts";
 import type { Job, NewJob, Queue } from "./queue.ts";
 import { eventsAfter, specOf } from "./reader.ts";
 
 /** A task's row, locked. What a transition changes here is written when it ends. */
-export interface Head {
-  readonly n: number;
-  readonly id: string;
-  readonly rootId: string;
-  readonly parentId: string | null;
+export interface Head extends TaskHead {
   readonly rank: number;
   readonly receipt: string | null;
-  phase: Phase;
   runnerId: string | null;
-  epoch: number;
-  seq: number;
-  seen: number;
   wakeAfter: number;
-  stopping: ExitReason | null;
   status: string | null;
   confidence: string | null;
-  startedAt: number | null;
   endedAt: number | null;
   queue: string | null;
   needs: string | null;
@@ -55,8 +44,6 @@ const SAVE = `WITH written AS (
   WHERE tasks.n = h.n AND tasks.n = ANY($6) RETURNING tasks.*
 ) SELECT count(${announce("$7")}) FROM saved`;
 
-const TITLE_CHARS = 200;
-
 /**
  * One transaction's changes to tasks, journals and the queue, gathered so that they take few statements.
  *
@@ -82,10 +69,8 @@ export class Transition {
     return (await this.tx.all<Head>(sql, ...values)).map((row) => this.#track(row)).reverse();
   }
 
-  async fence({ taskId, epoch }: Lease): Promise<Head> {
-    const [head] = await this.lock("id = $1", taskId);
-    if (head?.phase === "leased" && head.epoch === epoch) return head;
-    throw new DeputeError("lease_lost", `Another runner has taken over task ${taskId}.`);
+  async fence(lease: Lease): Promise<Head> {
+    return heldUnder(lease, (await this.lock("id = $1", lease.taskId))[0]);
   }
 
   async unsettledParentOf({ parentId }: Head): Promise<Head | undefined> {
@@ -96,11 +81,9 @@ export class Transition {
   /** Leaves out a task whose key is taken. */
   async insert(tasks: readonly NewTask[], parent?: Head): Promise<Head[]> {
     const rows = [];
-    for (const { id, key, sessionId, spec } of tasks) {
-      const { queue, needs } = await this.#queue.place(spec);
-      const worktree = spec.worktree && JSON.stringify(spec.worktree, ["path", "branch"]);
-      const shown = [spec.brief.title.slice(0, TITLE_CHARS), spec.grants.cwd, spec.door, spec.caller];
-      rows.push([id, key, sessionId, ...shown, spec.follows, worktree, queue, needs]);
+    for (const task of tasks) {
+      const { queue, needs } = await this.#queue.place(task.spec);
+      rows.push([...columnsOf(task), queue, needs]);
     }
     const columns = transpose(rows);
     if (columns.length === 0) return [];
@@ -164,7 +147,7 @@ export class Transition {
     }
     await this.#queue.remove(this.tx, this.#ended);
     await this.#queue.add(this.tx, jobs);
-    return changed.map(({ id, rootId, phase, seen, seq }) => ({ taskId: id, rootId, phase, unseen: seen < seq }));
+    return changed.map(changeOf);
   }
 
   #track(head: Head): Head {
