@@ -9,6 +9,15 @@ async function stuck(...flags) {
   return { world, run };
 }
 
+test("a write that the sandbox refused is told once, though the agent says that it wrote", async () => {
+  const write = call("write_file", { path: "~/research/grpo.md", content: "x" });
+  const files = { "fake.json": '{"error":"The sandbox does not allow writing to /fake. Work in"}' };
+  const replies = [call("read_file", { path: "fake.json" }), write, write, say("Written.")];
+  const { cli, user } = await createWorld({ files, agents: { "": replies } });
+  for (const { stderr } of await Promise.all([cli(["run", "Go"]), cli(["chat"], { input: "Go" })]))
+    expect(stderr.match(/(?<=refused a write to )\S+(?=\. )/g)).toEqual([`${user}/research/grpo.md`]);
+});
+
 test("the answer goes to stdout, progress to stderr, and the other commands find the task", async () => {
   const world = await createWorld({
     agents: { Piece: [say("part")], Whole: [call("delegate_task", { goal: "Piece" }), say("all of it")] },

@@ -5,6 +5,7 @@ import { duration, shortId } from "../format.ts";
 import { note, paint } from "../output.ts";
 import { describeCall } from "../progress/calls.ts";
 import { stepOf } from "../progress/frame.ts";
+import { refusalNoter } from "../progress/refusals.ts";
 import { type Agent, createTree } from "../progress/tree.ts";
 import { answerOf } from "../task-view.ts";
 
@@ -54,11 +55,13 @@ export class Turn {
       this.draft += text;
       this.agent.phase = "writing";
     });
+    const noteRefusal = refusalNoter();
     const tell = async () => {
       for await (const event of this.handle.events({ children: true, signal: left.signal })) {
         this.#tree.add(event);
         if (event.taskId === this.handle.id) this.#tellOwn(event);
         else this.#tellOfChild(event);
+        noteRefusal(event);
         this.#audience.changed();
       }
     };

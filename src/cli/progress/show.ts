@@ -3,6 +3,7 @@ import { plain } from "../../core/text.ts";
 import type { TaskHandle, TreeEvent } from "../../library/api.ts";
 import { note } from "../output.ts";
 import { plainLines } from "./lines.ts";
+import { refusalNoter } from "./refusals.ts";
 
 export interface Display {
   add(event: TreeEvent): void;
@@ -14,12 +15,17 @@ export async function showProgress(handles: readonly TaskHandle[]) {
   const roots = handles.map((handle) => handle.id);
   const live = process.stderr.isTTY && process.env.TERM !== "dumb";
   const display = live ? (await import("./live.ts")).liveTree(roots) : plainLines(roots);
+  const noteRefusal = refusalNoter();
   const ended = new AbortController();
   const { signal } = ended;
 
   async function follow(handle: TaskHandle) {
     try {
-      for await (const event of handle.events({ children: true, signal })) if (!signal.aborted) display.add(event);
+      for await (const event of handle.events({ children: true, signal })) {
+        if (signal.aborted) break;
+        display.add(event);
+        noteRefusal(event);
+      }
     } catch (error) {
       // The task goes on without its display.
       if (!signal.aborted) note(`Progress is no longer shown: ${plain(messageOf(error))}`);
