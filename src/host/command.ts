@@ -14,6 +14,8 @@ export interface CommandSpec {
   readonly timeoutMs: number;
   /** A file to read, or `pipe` for input that is sent later. Default: nothing. */
   readonly stdin?: { readonly file: string } | "pipe" | undefined;
+  /** How much of the output's start is kept. Default: 8 MB. */
+  readonly outputBytes?: number;
   /** Keep stderr out of the output. */
   readonly stderrApart?: boolean;
   /** End with this process, rather than wait to be adopted. */

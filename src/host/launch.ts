@@ -10,7 +10,7 @@ import { isWithin } from "./policy.ts";
 import { launcherFor } from "./sandbox/index.ts";
 import { findProgram, isRepositoryPath, SYSTEM_PATH } from "./sandbox/launcher.ts";
 import { prepareScratch } from "./workspace.ts";
-import { ENTRY, ENV_PREFIX, WRAPPER } from "./wrapper.ts";
+import { ENTRY, ENV_PREFIX, HEAD_BYTES, WRAPPER } from "./wrapper.ts";
 
 const ATTEMPTS = 8;
 
@@ -49,6 +49,7 @@ async function startWrapper(handle: Command, spec: CommandSpec, onExit: () => vo
     spec.stderrApart ? "apart" : "merged",
     spec.endsWithRunner ? "runner" : "own",
     mounts ? "contained" : "sweep",
+    String((spec.outputBytes ?? HEAD_BYTES) / 1024),
   ];
   const command = [...(launcher?.prefix(place, mount) ?? []), bash, "--norc", "-c", ENTRY, "bash", place.cwd];
   const wrapper = spawn(bash, ["--norc", "-c", WRAPPER, "depute-command", ...settings, ...command], {

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { hasCode } from "../core/errors.ts";
 import { HEAD_BYTES, TAIL_BYTES } from "./wrapper.ts";
@@ -17,8 +17,8 @@ export const lossIn = (file: string): string | undefined => (sizeOf(file) < HEAD
 
 /** All that was kept of a command's stream, with the gap marked if it outgrew its file. */
 export async function readOutput(file: string): Promise<string> {
-  const head = await readIfThere(file);
-  return head.length < HEAD_BYTES ? head.toString() : withTail(file, head);
+  if (sizeOf(file) < HEAD_BYTES) return (await readIfThere(file)).toString();
+  return withTail(file, Buffer.concat(await createReadStream(file, { end: HEAD_BYTES - 1 }).toArray()));
 }
 
 /** Reads no more than it takes to show a stream's last `chars` characters. Mask it, then cut it to those. */

@@ -10,7 +10,7 @@ export const ENV_PREFIX = "DEPUTE_ENV_";
  * `claim` links to its identity, and `exit` appears last. Kept to what bash 3.2 knows, for macOS.
  */
 export const WRAPPER = `
-seconds=$1 stdin=$2 stderr=$3 lifetime=$4 sweep=$5; shift 5
+seconds=$1 stdin=$2 stderr=$3 lifetime=$4 sweep=$5 kilobytes=$6; shift 6
 read -r identity || exit
 ending=
 trap 'ending=\${ending:-stopped}' TERM INT HUP
@@ -20,9 +20,9 @@ trap 'exec 7>&-' USR1
 ln -sn "$identity" claim || exit
 
 # Past the size limit tee fails on the file, and goes on feeding tail.
-collect() { trap '' XFSZ; ulimit -f ${HEAD_BYTES / 1024}; tee "$1" | tail -c ${TAIL_BYTES} >"$1.tail"; }
-exec 5> >(collect output); collectors=$!
-if [ "$stderr" = apart ]; then exec 6> >(exec 5>&-; collect errors); collectors="$collectors $!"; else exec 6>&5; fi
+collect() { trap '' XFSZ; ulimit -f $2; tee "$1" | tail -c ${TAIL_BYTES} >"$1.tail"; }
+exec 5> >(collect output $kilobytes); collectors=$!
+if [ "$stderr" = apart ]; then exec 6> >(exec 5>&-; collect errors ${HEAD_BYTES / 1024}); collectors="$collectors $!"; else exec 6>&5; fi
 if [ "$stdin" = pipe ]; then exec 7<>stdin; stdin=stdin; fi
 exec 8<"$stdin"
 

@@ -91,19 +91,22 @@ test("a program that never answers times out with its own stderr", async () => {
   expect(json.error).toMatch(/time limit.*log in first/s);
 });
 
-test("a stream that lost its middle is not taken for a whole transcript", async () => {
+test("a call in the middle of a long stream is evidence like any other", async () => {
   const row = (fields) => `'${JSON.stringify({ session_id: "s-1", ...fields })}'`;
-  const filler = row({ type: "system", subtype: "status", text: "x".repeat(10_000) });
-  const result = row({ type: "result", subtype: "success", result: "Built." });
+  const said = (role, block) => `echo ${row({ type: role, message: { role, content: [block] } })}`;
+  const filler = (count) =>
+    `yes ${row({ type: "system", subtype: "status", text: "x".repeat(10_000) })} | head -n ${count}`;
   const world = await withProgram(
-    `echo ${row({ type: "system", subtype: "init" })}; yes ${filler} | head -n 1000; echo ${result}`,
+    [
+      `echo ${row({ type: "system", subtype: "init" })}`,
+      filler(900),
+      said("assistant", { type: "tool_use", id: "t1", name: "Bash", input: { command: "make" } }),
+      said("user", { type: "tool_result", tool_use_id: "t1", content: "ok" }),
+      filler(50),
+      `echo ${row({ type: "result", subtype: "success", result: "Built." })}`,
+    ].join("\n"),
   );
   const task = await world.run("Work", { worker: "script" });
-  expect(task.result).toBe("Built.");
-  const depute = await world.open();
-  const transcriptText = (await depute.exportSession(task.task_id))
-    .map((session) => JSON.stringify(session))
-    .join("\n");
-  const report = await depute.verify({ transcriptText, acceptance: ["`make` passes"] });
-  expect([report.evidence_tier, report.claims[0].verdict]).toEqual(["T1", "UNSURE"]);
+  const claims = await (await world.open()).decompose({ sessionId: task.session_id });
+  expect([task.result, claims.filter(({ kind }) => kind === "tool_execution").length]).toEqual(["Built.", 1]);
 });

@@ -1,11 +1,15 @@
+import { excerpt } from "../../core/conversation.ts";
 import type { TaskEvent } from "../../core/events.ts";
 import type { Charge } from "../../core/model.ts";
 import type { Mask } from "../../core/secrets.ts";
 import type { Transcript, TranscriptCall } from "../../core/transcript.ts";
 import { createLineReader } from "../../verify/transcripts/index.ts";
 
+const OUTPUT_CHARS = 100_000;
+
 /** The first event of Claude Code's stream-json, or of `codex exec --json`. */
 const OPENING = /^\{.*"type":\s*"(?:system|thread\.started)"/;
+const OPENS_WITHIN = 8 * 2 ** 20;
 const SESSION = /"(?:session|thread)_id":\s*"(\w[\w-]*)"/;
 const FAILURE = /"type":\s*"turn\.failed"|^(?=.*"type":\s*"result")(?=.*"is_error":\s*true)/;
 
@@ -16,8 +20,11 @@ export class EventStream {
   failure?: string;
   #reader?: ReturnType<typeof createLineReader>;
   #rest = "";
+  #seen = 0;
 
   push(text: string): void {
+    if (!this.#reader && this.#seen > OPENS_WITHIN) return;
+    this.#seen += text.length;
     const lines = text.split("\n");
     lines[0] = this.#rest + lines[0];
     this.#rest = lines.pop() ?? "";
@@ -49,7 +56,8 @@ function inOurWords({ kind, name, input, command, workdir, paths, output, exitCo
 }
 
 export function eventsOf(id: string, call: TranscriptCall, mask: Mask): TaskEvent[] {
-  const { name, input, result } = inOurWords(call);
+  const output = call.output && excerpt(mask(call.output), OUTPUT_CHARS);
+  const { name, input, result } = inOurWords({ ...call, output });
   return [
     { type: "model.replied", message: { role: "assistant", text: "", calls: [{ id, name, arguments: mask(input) }] } },
     { type: "tool.finished", callId: id, name, output: mask(JSON.stringify(result)) },

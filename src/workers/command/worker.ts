@@ -1,6 +1,7 @@
 import { createReadStream, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
 import { excerpt } from "../../core/conversation.ts";
+import { LIMITS } from "../../core/limits.ts";
 import type { Mask } from "../../core/secrets.ts";
 import { quote } from "../../core/shell.ts";
 import type { Ending } from "../../core/task.ts";
@@ -8,7 +9,6 @@ import type { TaskContext, Worker } from "../../core/worker.ts";
 import { Command, type CommandEnd, endProcesses } from "../../host/command.ts";
 import { restoreGuarded } from "../../host/guard.ts";
 import { readOutput } from "../../host/output.ts";
-import { HEAD_BYTES } from "../../host/wrapper.ts";
 import { type Program, workspaceOf } from "../program.ts";
 import { answered, openTurn, type Turn, withRecap } from "../turn.ts";
 import { chargesOf, EventStream, eventsOf } from "./stream.ts";
@@ -86,6 +86,7 @@ async function start(command: Command, task: TaskContext, turn: Turn, { program,
     script: `exec -- ${words.map(quote).join(" ")}`,
     stdin: { file: command.file("brief") },
     stderrApart: true,
+    outputBytes: LIMITS.transcriptBytes,
     timeoutMs: LONGEST_TURN_MS,
   });
 }
@@ -118,7 +119,7 @@ async function follow(
     task.released.throwIfAborted();
     const bytes = await read("output", offset);
     offset += bytes;
-    if (end && offset >= HEAD_BYTES) {
+    if (end && offset >= LIMITS.transcriptBytes) {
       stream.push("\n");
       await read("output.tail", 0);
       if (stream.transcript) await task.record({ type: "worker.noted", notes: { callsLost: true } });
