@@ -25,14 +25,14 @@ export interface Cost {
 
 const addUsd = (a: number | null, b: number | null) => (a === null || b === null ? null : a + b);
 
-export const costOfCharge = ({ model, provider, usage, usd }: Charge): ModelCost => ({
+export const costOfCharge = ({ model, provider, usage, usd, requests = 1 }: Charge): ModelCost => ({
   model,
   provider,
-  requests: 1,
+  requests,
   promptTokens: usage?.promptTokens ?? 0,
   completionTokens: usage?.completionTokens ?? 0,
   estimatedUsd: usd,
-  unmeteredRequests: usage ? 0 : 1,
+  unmeteredRequests: usage ? 0 : requests,
 });
 
 export function sumByModel(costs: Iterable<ModelCost>): ModelCost[] {

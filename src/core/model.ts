@@ -40,6 +40,8 @@ export interface Charge {
   readonly provider: string;
   readonly usage: Usage | null;
   readonly usd: number | null;
+  /** Given where an outside worker reports several requests as one. */
+  readonly requests?: number;
 }
 
 export interface ModelRequest {

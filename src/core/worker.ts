@@ -80,3 +80,9 @@ export interface Worker {
   /** Ends whatever it keeps for the task between turns. Called when the task ends, before its worktree is saved. */
   release?(task: TaskContext): Promise<void>;
 }
+
+/** The files that a task changed on another host, if its worker has been told. Notes outlive a task in its session. */
+export function filesOnHost(taskId: string, { notes }: Readonly<TaskState>): readonly string[] | undefined {
+  const { hostChanges } = notes as { hostChanges?: { taskId: string; files: string[] } };
+  return hostChanges?.taskId === taskId ? hostChanges.files : undefined;
+}

@@ -3,7 +3,7 @@ import { answerOf } from "../core/answer.ts";
 import { messageOf } from "../core/errors.ts";
 import type { TaskState } from "../core/state.ts";
 import type { Ending, Outcome } from "../core/task.ts";
-import type { TaskContext } from "../core/worker.ts";
+import { filesOnHost, type TaskContext } from "../core/worker.ts";
 import { changedFiles } from "./changed-files.ts";
 import type { Crew } from "./crew.ts";
 import { throwIfPassing } from "./full-disk.ts";
@@ -32,7 +32,7 @@ export async function outcomeOf(task: TaskContext, worked: Ending, crew: Crew): 
     result: answerOf(state),
     output: state.output?.value ?? null,
     error: crew.mask(errors.join(" ")) || null,
-    files_changed,
+    files_changed: filesOnHost(task.id, state) ?? files_changed,
     report: state.report ?? null,
   };
 }

@@ -4,7 +4,7 @@ import type { Message } from "../core/message.ts";
 import type { Charge } from "../core/model.ts";
 import type { TaskState } from "../core/state.ts";
 import { skillPrompt } from "../core/task.ts";
-import type { TaskContext } from "../core/worker.ts";
+import { filesOnHost, type TaskContext } from "../core/worker.ts";
 
 /** What an outside worker has been told and has not answered: its brief, a correction or steers. */
 export interface Turn {
@@ -41,6 +41,13 @@ export function answered({ spec }: Readonly<TaskState>, text: string, charges: r
     ...(charges.length > 0 ? charges : [unknown]).map((charge) => ({ type: "cost.reported", charge }) as const),
     { type: "model.replied", message: { role: "assistant", text, calls: [] } },
   ];
+}
+
+/** Adds to the files that another host says it changed for this task. They become the outcome's list. */
+export function changedOnHost({ id, state }: TaskContext, files: readonly string[] | null | undefined): TaskEvent[] {
+  if (!Array.isArray(files)) return [];
+  const all = new Set([...(filesOnHost(id, state) ?? []), ...files.map(String)]);
+  return [{ type: "worker.noted", notes: { hostChanges: { taskId: id, files: [...all].sort() } } }];
 }
 
 const RECAP_CHARS = { call: 500, turn: 20_000 };

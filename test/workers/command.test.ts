@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { EventStream } from "../../src/workers/command/stream.ts";
 import { createWorld, until } from "../support/world.ts";
 
 const withProgram = (script, more = {}) =>
@@ -109,4 +110,19 @@ test("a call in the middle of a long stream is evidence like any other", async (
   const task = await world.run("Work", { worker: "script" });
   const claims = await (await world.open()).decompose({ sessionId: task.session_id });
   expect([task.result, claims.filter(({ kind }) => kind === "tool_execution").length]).toEqual(["Built.", 1]);
+});
+
+test.each([
+  ["a running total", 700],
+  ["that run alone", 400],
+])("a resumed session that reports %s is charged once for each request", (_, input_tokens) => {
+  const stream = new EventStream();
+  const rows = [
+    { type: "system", subtype: "init" },
+    { type: "assistant", message: { id: "m1", model: "m", content: [], usage: { input_tokens: 400 } } },
+    { type: "result", subtype: "success", total_cost_usd: 1, usage: { input_tokens } },
+  ];
+  for (const row of rows) stream.push(`${JSON.stringify(row)}\n`);
+  const earlier = { model: "m", provider: "anthropic", promptTokens: 300, completionTokens: 0, estimatedUsd: 0.5 };
+  expect(stream.charges([earlier])).toMatchObject([{ usage: { promptTokens: 400 } }]);
 });

@@ -107,3 +107,10 @@ test("a stream is read from a body that gives only bytes, as a proxied one does"
   const reply = await readReply({ status: 200, headers: { "content-type": "text/event-stream" }, body }, () => {});
   expect(reply).toMatchObject({ text: "é", ended: true });
 });
+
+test("the files and requests of a depute host are the task's", async () => {
+  const spend = { model: "m", provider: "p", requests: 3, promptTokens: 9, completionTokens: 1, estimatedUsd: 1 };
+  const depute = { files_changed: ["far.txt"], cost: { perModelBreakdown: [spend] } };
+  const { run } = await against((response) => response.end(completion("Done", "stop", { depute })));
+  expect(await run()).toMatchObject(depute);
+});

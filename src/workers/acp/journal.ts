@@ -27,6 +27,7 @@ export class TurnJournal {
   #queue: TaskEvent[] = [];
   #written: Promise<void> = Promise.resolve();
   #usage: Usage | null = null;
+  #requests = 0;
   #sessionUsd = 0;
 
   constructor(task: TaskContext, mask: Mask) {
@@ -92,7 +93,13 @@ export class TurnJournal {
     // A total starts again when the agent does. One of zero comes from an agent that knows no price.
     const usd = (this.#sessionUsd >= charged ? this.#sessionUsd - charged : this.#sessionUsd) || null;
     return {
-      charge: { model: spec.worker ?? "worker", provider: "worker", usage: this.#usage, usd },
+      charge: {
+        model: spec.worker ?? "worker",
+        provider: "worker",
+        usage: this.#usage,
+        usd,
+        requests: this.#requests || undefined,
+      },
       note: { type: "worker.noted", notes: { acpUsd: this.#sessionUsd || charged } },
     };
   }
@@ -100,6 +107,7 @@ export class TurnJournal {
   #addUsage(reported: unknown): void {
     const { inputTokens, outputTokens } = fieldsOf(reported);
     if (typeof inputTokens !== "number" || typeof outputTokens !== "number" || inputTokens + outputTokens <= 0) return;
+    this.#requests++;
     this.#usage = {
       promptTokens: (this.#usage?.promptTokens ?? 0) + inputTokens,
       completionTokens: (this.#usage?.completionTokens ?? 0) + outputTokens,

@@ -5,7 +5,14 @@ import type { TaskContext } from "../../core/worker.ts";
 const maybe = <Schema extends z.ZodMiniType>(schema: Schema) => z._default(z.nullable(schema), null);
 const text = maybe(z.string());
 const amount = maybe(z.number().check(z.gte(0)));
-const spend = { model: text, provider: text, promptTokens: amount, completionTokens: amount, estimatedUsd: amount };
+const spend = {
+  model: text,
+  provider: text,
+  requests: amount,
+  promptTokens: amount,
+  completionTokens: amount,
+  estimatedUsd: amount,
+};
 
 const cost = z.object({
   ...spend,
@@ -40,6 +47,7 @@ export const resultSchema = z.object({
   error: text,
   cost: z.catch(maybe(cost), null),
   report: z.catch(maybe(report), null),
+  files_changed: z.catch(maybe(z.array(z.string())), null),
 });
 
 export type Result = z.infer<typeof resultSchema>;

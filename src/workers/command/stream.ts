@@ -4,6 +4,7 @@ import type { Charge } from "../../core/model.ts";
 import type { Mask } from "../../core/secrets.ts";
 import type { Transcript, TranscriptCall } from "../../core/transcript.ts";
 import { createLineReader } from "../../verify/transcripts/index.ts";
+import { chargesFor, type Spend } from "../spend.ts";
 
 const OUTPUT_CHARS = 100_000;
 
@@ -11,6 +12,7 @@ const OUTPUT_CHARS = 100_000;
 const OPENING = /^\{.*"type":\s*"(?:system|thread\.started)"/;
 const OPENS_WITHIN = 8 * 2 ** 20;
 const SESSION = /"(?:session|thread)_id":\s*"(\w[\w-]*)"/;
+const RESULT = /"type":\s*"result"/;
 const FAILURE = /"type":\s*"turn\.failed"|^(?=.*"type":\s*"result")(?=.*"is_error":\s*true)/;
 
 /** A program's stdout, if it turns out to be an agent's stream of events. */
@@ -21,6 +23,8 @@ export class EventStream {
   #reader?: ReturnType<typeof createLineReader>;
   #rest = "";
   #seen = 0;
+  /** What the messages of this run add up to, before its totals replace that. */
+  #ownTokens = 0;
 
   push(text: string): void {
     if (!this.#reader && this.#seen > OPENS_WITHIN) return;
@@ -31,6 +35,7 @@ export class EventStream {
     for (const line of lines) {
       if (!this.#reader && OPENING.test(line)) this.#reader = createLineReader("The worker's output");
       if (!this.#reader) continue;
+      if (RESULT.test(line)) this.#ownTokens ||= promptTokensIn(this.transcript?.costs ?? []);
       this.#reader.push(line);
       this.session ??= SESSION.exec(line)?.[1];
       if (FAILURE.test(line)) this.failure = line;
@@ -40,7 +45,17 @@ export class EventStream {
   get transcript(): Transcript | undefined {
     return this.#reader?.recognised ? this.#reader.transcript() : undefined;
   }
+
+  /** Codex and recent versions of Claude Code report a resumed session's running total, which holds the `earlier`. */
+  charges(earlier: readonly Spend[]): Charge[] {
+    const costs = this.transcript?.costs ?? [];
+    const isRunningTotal = promptTokensIn(costs) >= promptTokensIn(earlier) + Math.max(1, this.#ownTokens);
+    // Requests are counted from this run's messages either way.
+    return chargesFor(costs, isRunningTotal ? earlier.map((spend) => ({ ...spend, requests: 0 })) : []);
+  }
 }
+
+const promptTokensIn = (costs: readonly Spend[]) => costs.reduce((sum, cost) => sum + cost.promptTokens, 0);
 
 /** In the shapes of our own tools, which is how the verifier reads a journal. */
 function inOurWords({ kind, name, input, command, workdir, paths, output, exitCode, failed }: TranscriptCall) {
@@ -63,11 +78,3 @@ export function eventsOf(id: string, call: TranscriptCall, mask: Mask): TaskEven
     { type: "tool.finished", callId: id, name, output: mask(JSON.stringify(result)) },
   ];
 }
-
-export const chargesOf = ({ costs }: Transcript): Charge[] =>
-  costs.map(({ model, provider, promptTokens, completionTokens, estimatedUsd }) => ({
-    model,
-    provider,
-    usage: { promptTokens, completionTokens },
-    usd: estimatedUsd,
-  }));

@@ -10,8 +10,9 @@ import { Command, type CommandEnd, endProcesses } from "../../host/command.ts";
 import { restoreGuarded } from "../../host/guard.ts";
 import { readOutput } from "../../host/output.ts";
 import { type Program, workspaceOf } from "../program.ts";
+import type { Spend } from "../spend.ts";
 import { answered, openTurn, type Turn, withRecap } from "../turn.ts";
-import { chargesOf, EventStream, eventsOf } from "./stream.ts";
+import { EventStream, eventsOf } from "./stream.ts";
 
 export interface CommandWorkerOptions {
   readonly program: Program;
@@ -55,8 +56,11 @@ async function runTurn(task: TaskContext, options: CommandWorkerOptions): Promis
   const { transcript, session, failure } = stream;
   const text = mask(transcript?.answer ?? (await readOutput(command.file("output")))).trim();
   const fault = faultOf(end, failure, text);
-  const events = answered(task.state, text, transcript && chargesOf(transcript));
-  if (session) events.unshift({ type: "worker.noted", notes: { commandSession: session } });
+  const { commandSpend = [] } = task.state.notes as { commandSpend?: readonly Spend[] };
+  const earlier = options.resumeArgs ? commandSpend : [];
+  const events = answered(task.state, text, stream.charges(earlier));
+  const spend: readonly Spend[] = transcript?.costs.length ? transcript.costs : earlier;
+  if (session) events.unshift({ type: "worker.noted", notes: { commandSession: session, commandSpend: spend } });
   if (!fault) {
     await task.record(...events);
     return { reason: "completed" };

@@ -5,11 +5,13 @@ import type { Cost } from "../../core/cost.ts";
 import type { Charge } from "../../core/model.ts";
 import type { Report } from "../../core/report.ts";
 import type { HttpResponse } from "../../models/http.ts";
+import { chargesFor } from "../spend.ts";
 
 /** What a depute host adds to OpenAI's shapes. */
 interface Extras {
   readonly report?: Report | null;
   readonly cost?: Cost;
+  readonly files_changed?: readonly string[];
   readonly partial_output?: string | null;
 }
 
@@ -85,13 +87,7 @@ export async function readReply(
 
 export function chargesOf(name: string, { extras, usage }: Reply): Charge[] {
   const byModel = extras?.cost?.perModelBreakdown;
-  if (byModel) {
-    return byModel.map(({ model, provider, promptTokens, completionTokens, estimatedUsd }) => ({
-      ...{ model, provider },
-      usage: { promptTokens, completionTokens },
-      usd: estimatedUsd,
-    }));
-  }
+  if (byModel) return chargesFor(byModel);
   if (!usage?.prompt_tokens) return [];
   const counted = { promptTokens: usage.prompt_tokens, completionTokens: usage.completion_tokens ?? 0 };
   return [{ model: name, provider: "gateway", usage: counted, usd: null }];
