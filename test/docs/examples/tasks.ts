@@ -140,6 +140,7 @@ export const tasks = [
     sh(`mv ~/.depute ~/.hermes && cd ~/.hermes && mkdir memories skills
       echo "Be terse." > SOUL.md && echo "The user likes tea." > memories/USER.md`);
     expect(await type(lines)).toContain("Nothing to report.");
+    expect(sh("ls -ld ~/.depute")).toMatch(/^drwx------/);
     for (const words of ["Be terse.", "The user likes tea."]) expect(turns[0].told).toContain(words);
   }),
 
