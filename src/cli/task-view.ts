@@ -53,12 +53,13 @@ export function noteEnding(task: Task, { hint }: Context, resumable = canResume(
     spend(task.cost),
   ];
   note(`${process.stderr.isTTY ? "\n" : ""}Task ${shortId(task.task_id)} ${facts.filter(Boolean).join(" · ")}`);
-  if (task.error && task.status === "failed") note(plain(task.error));
+  if (task.error && task.status !== "interrupted") note(plain(task.error));
   if (task.truncated) note("The answer is incomplete.");
   if (task.worktree) {
     const id = shortId(task.task_id);
     note(`Worktree: ${worktreeOf(task)}`);
-    if (task.files_changed.length > 0) note(`To review: ${hint(`diff ${id}`)}. To merge: ${hint(`merge ${id}`)}`);
+    const toMerge = task.worktree.path.startsWith("/") ? `. To merge: ${hint(`merge ${id}`)}` : "";
+    if (task.files_changed.length > 0) note(`To review: ${hint(`diff ${id}`)}${toMerge}`);
   }
   if (resumable) note(`To go on: ${hint(`resume ${shortId(task.task_id)}`)}`);
 }

@@ -13,7 +13,7 @@ import { needsSnapshot, takeBaseline, withSnapshot } from "./changed-files.ts";
 
 /** What a leased task needs of the process around it. */
 export interface Surroundings {
-  workspaceFor(sessionId: string, spec: TaskSpec): Workspace;
+  workspaceFor(sessionId: string, spec: TaskSpec, isTakeover: boolean): Workspace;
   /** Told a task's journal when it is claimed, and then each event as it is committed. */
   onEvents(task: TaskContext, events: readonly JournalEvent[]): void;
   onText(taskId: string, text: string): void;
@@ -62,7 +62,7 @@ export class LeasedTask implements TaskContext {
     this.rootId = claim.task.rootId;
     this.lease = claim.lease;
     this.state = fold(claim.journal);
-    this.workspace = around.workspaceFor(this.sessionId, this.state.spec);
+    this.workspace = around.workspaceFor(this.sessionId, this.state.spec, this.state.recoveries > 0);
     this.#signalStop();
     around.onEvents(this, claim.journal);
   }

@@ -26,6 +26,10 @@ export async function outcomeOf(task: TaskContext, worked: Ending, crew: Crew): 
     errors.push(`The list of changed files may be incomplete: ${messageOf(cause)}`);
     return [...state.files.written].map((path) => relative(workspace.cwd, path));
   });
+  const { worktree } = state.spec;
+  if (worktree && !state.spec.grants.sandbox) {
+    errors.push(...(await (await import("../host/trees/strays.ts")).straysOf(worktree, state)));
+  }
   return {
     exit_reason: cleaned || ending.reason !== "completed" ? ending.reason : "error",
     truncated: ending.truncated ?? ending.reason !== "completed",

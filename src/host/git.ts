@@ -1,5 +1,6 @@
 import { delimiter, isAbsolute } from "node:path";
 import { DeputeError } from "../core/errors.ts";
+import { type Env, pick } from "./environment.ts";
 import { type Captured, capture } from "./files.ts";
 import { isWithin } from "./policy.ts";
 
@@ -12,9 +13,10 @@ export interface GitOptions {
   readonly input?: Buffer | string;
   /** Git is ended once it has printed this much, and the output is cut there. */
   readonly maxBytes?: number;
+  readonly timeoutMs?: number;
 }
 
-export const NO_PROGRAMS = {
+const NO_PROGRAMS = {
   "core.hooksPath": "/dev/null",
   "core.fsmonitor": "false",
   "core.alternateRefsCommand": "true",
@@ -31,6 +33,27 @@ export const NO_PROGRAMS = {
   "diff.submodule": "short",
   "status.submoduleSummary": "false",
 };
+
+/** Settings that would hide a change from depute, refuse to store a file, or alter text that it parses. */
+const PLAIN_ANSWERS = {
+  "color.ui": "false",
+  "core.ignoreStat": "false",
+  "core.safecrlf": "false",
+  "diff.autoRefreshIndex": "true",
+  "i18n.commitEncoding": "UTF-8",
+  "i18n.logOutputEncoding": "UTF-8",
+  "status.showUntrackedFiles": "normal",
+};
+
+export const FIXED_CONFIG = { ...NO_PROGRAMS, ...PLAIN_ANSWERS };
+
+/** Where the user's configuration is. Git's other variables, such as the GIT_DIR that a hook is given, are dropped. */
+const CONFIG_PLACES = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
+export const configPlacesIn = (env: Env): Record<string, string> => pick(env, CONFIG_PLACES);
+
+const SYSTEM_FOLDERS = ["/usr/local/bin", "/opt/homebrew/bin", "/opt/local/bin", "/usr/bin"];
+/** A git too old to read settings from the environment would run hooks. It does not know this option either. */
+const REFUSE_OLD_GIT = "--config-env=depute.locale=LC_ALL";
 
 /** Looking into a submodule's files would run git under that submodule's configuration. */
 const SKIP_SUBMODULES = "--ignore-submodules=dirty";
@@ -54,7 +77,7 @@ export async function git(args: readonly string[], options: GitOptions): Promise
 /** Like `git`, for when a non-zero exit is an answer. */
 export async function tryGit([command = "", ...args]: readonly string[], options: GitOptions): Promise<Captured> {
   const drivers = options.privateDir || REFS_ONLY.includes(command) ? {} : await disabledDrivers(options);
-  const config = { ...options.config, ...NO_PROGRAMS, ...drivers };
+  const config = { ...options.config, ...FIXED_CONFIG, ...drivers };
   return run([command, ...(SAFE_FLAGS[command] ?? []), ...args], { ...options, config });
 }
 
@@ -78,12 +101,13 @@ async function disabledDrivers({ cwd, env }: GitOptions): Promise<Record<string,
   return Object.fromEntries(keys.map((key) => [key, key.endsWith(".driver") ? "false" : ""]));
 }
 
-async function run(args: string[], { cwd, privateDir, config = {}, env, input, maxBytes }: GitOptions) {
+async function run(args: string[], options: GitOptions) {
+  // Without a limit, a FIFO in place of an ignore file would hold git for ever.
+  const { cwd, privateDir, config = {}, env, input, maxBytes, timeoutMs: timeout = 300_000 } = options;
   const settings = Object.entries(config);
   const environment: NodeJS.ProcessEnv = {
     PATH: trustedPath(cwd),
-    HOME: process.env.HOME,
-    XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,
+    ...(!env?.HOME && configPlacesIn(process.env)),
     LC_ALL: "C",
     GIT_ALLOW_PROTOCOL: "none",
     GIT_EDITOR: "true",
@@ -99,17 +123,19 @@ async function run(args: string[], { cwd, privateDir, config = {}, env, input, m
     environment[`GIT_CONFIG_KEY_${i}`] = key;
     environment[`GIT_CONFIG_VALUE_${i}`] = value;
   }
-  // A FIFO in place of an ignore file would hold git for ever.
-  const timeout = 300_000;
-  return capture("git", args, { cwd, env: environment, input, maxBytes, timeout }).catch((cause: unknown) => {
+  const refuse = (cause: unknown): never => {
     const message = `Could not run git in ${cwd}. Check that the folder exists and that git 2.32 or later is installed.`;
     throw new DeputeError("host_failed", message, { cause });
-  });
+  };
+  const limits = { cwd, env: environment, input, maxBytes, timeout };
+  const ran = await capture("git", [REFUSE_OLD_GIT, ...args], limits).catch(refuse);
+  return ran.stderr.startsWith(`unknown option: ${REFUSE_OLD_GIT}`) ? refuse(ran.stderr) : ran;
 }
 
 /** Leaves out the folders where a worker could have put a `git` of its own. */
 function trustedPath(cwd: string): string {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const trusted = folders.filter((dir) => isAbsolute(dir) && !isWithin(cwd, dir) && !dir.includes("/node_modules/"));
-  return ["/usr/bin", ...trusted].join(delimiter);
+  // In the user's order: a repository made by the git that they installed may be too new for the system's.
+  return [...trusted.filter((dir) => SYSTEM_FOLDERS.includes(dir)), "/usr/bin", ...trusted].join(delimiter);
 }

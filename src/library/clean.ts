@@ -1,12 +1,13 @@
-import { basename } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import { fold } from "../core/fold.ts";
 import type { TaskRow } from "../core/store.ts";
 import { isAlive } from "../host/identity.ts";
 import { isWithin } from "../host/policy.ts";
+import { Clone } from "../host/remote/clone.ts";
+import { sessionOf } from "../host/remote/place.ts";
 import { discardTrial } from "../host/trees/merge.ts";
 import { allRecords, type TreeRecord } from "../host/trees/record.ts";
-import { reasonToKeep, removeTree } from "../host/trees/remove.ts";
+import { isLocked, reasonToKeep, removeTree } from "../host/trees/remove.ts";
 import { grantsHere } from "./remote-grants.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -33,21 +34,42 @@ export async function unfinishedTasks({ store }: Runtime): Promise<TaskRow[]> {
 }
 
 /** A remote task's row has no folder of this machine's: its tree is named after its session. */
-const worksIn = ({ path }: Tree, { cwd, sessionId }: TaskRow) => isWithin(path, cwd) || sessionId === basename(path);
+const worksIn = ({ path }: Tree, { cwd, sessionId }: TaskRow) => isWithin(path, cwd) || sessionId === sessionOf(path);
 
-/** Why the tree's own contents keep it, if they do. A remote task's work is safe once its branch is pushed. */
-async function reasonOf(runtime: Runtime, tree: TreeRecord) {
-  const { store } = runtime;
+interface Finding {
+  /** As the user knows it. */
+  readonly branch: string;
+  /** Why the tree's own contents keep it, if they do. */
+  readonly reason?: CleanResult["kept"][number]["reason"];
+  /** Deletes what the tree's session left on its remote. */
+  tidyRemote?(): Promise<void>;
+}
+
+async function inspect(runtime: Runtime, tree: TreeRecord, isLive: () => Promise<boolean>): Promise<Finding> {
+  const { store, settings } = runtime;
   const [local] = await store.list({ children: true, worktree: tree.path, limit: 1 });
-  const tasks = local ? [local] : await store.session(basename(tree.path));
+  const tasks = local ? [local] : await store.session(sessionOf(tree.path));
   const latest = tasks.at(-1);
   if (!latest) throw new Error("The journal has no task for it.");
   const { sessionId } = latest;
   const spec = await store.spec(latest.id);
-  if (!spec.remote) return reasonToKeep(tree, runtime.workspaceFor(sessionId, spec.grants));
+  const { branch } = spec.remote ?? tree;
+  if (await isLive()) return { branch, reason: "live" };
+  if (!spec.remote) return { branch, reason: await reasonToKeep(tree, runtime.workspaceFor(sessionId, spec.grants)) };
+
   const { checkpoint } = fold((await Promise.all(tasks.map(({ id }) => store.events(id, 0)))).flat());
-  const workspace = runtime.workspaceFor(sessionId, grantsHere(runtime, sessionId, spec, spec.remote));
-  return reasonToKeep(tree, workspace, checkpoint?.published ?? tree.base);
+  // The work went on in another tree. Whatever this one holds beyond its commits is moved to kept/.
+  if (tree.copy !== checkpoint?.copy) return { branch, reason: isLocked(tree) ? "locked" : undefined };
+  const grants = { ...grantsHere(runtime, sessionId, spec, spec.remote), cwd: tree.path };
+  const clone = new Clone(tree.repository, spec.remote.url, settings.env);
+  return {
+    branch,
+    reason: await reasonToKeep(tree, runtime.workspaceFor(sessionId, grants), checkpoint?.published ?? tree.base),
+    async tidyRemote() {
+      const refs = await clone.refsOf(sessionId);
+      if (!(await isLive())) await clone.deleteRefs(refs);
+    },
+  };
 }
 
 /** Removes the worktrees whose work is all in their checkouts, and what interrupted merges left. */
@@ -59,14 +81,17 @@ export async function clean(runtime: Runtime): Promise<CleanResult> {
   const kept: CleanResult["kept"][number][] = [];
 
   async function cleanOne(tree: TreeRecord): Promise<boolean> {
-    const { path, branch } = tree;
+    const { path } = tree;
+    let { branch } = tree;
     let isNeeded = false;
     for (const child of trees) if (child.checkout === path && !(await cleanOne(child))) isNeeded = true;
     try {
       const isLive = async () => (await unfinishedTasks(runtime)).some((row) => worksIn(tree, row));
-      const own = (await isLive()) ? "live" : await reasonOf(runtime, tree);
+      const found = await inspect(runtime, tree, isLive);
+      branch = found.branch;
+      if (!found.reason && !isNeeded) await found.tidyRemote?.();
       // Asked again at the last moment, since a task can be resumed while the trees are looked through.
-      const reason = own ?? (isNeeded ? "parent" : (await isLive()) ? "live" : undefined);
+      const reason = found.reason ?? (isNeeded ? "parent" : (await isLive()) ? "live" : undefined);
       if (reason) {
         kept.push({ path, branch, reason });
         return false;

@@ -106,7 +106,7 @@ function worktreeTest(trees: ReadonlyMap<string, TreeRecord>, isShared: boolean)
   return (task: PastTask): boolean => {
     const path = treePathOf(task);
     const mayBeElsewhere = isShared && path !== undefined && !trees.has(path) && task.startedAt !== null;
-    const isOwn = (tree: TreeRecord) => tree.path === path || tree.path.endsWith(`/${task.sessionId}`);
+    const isOwn = (tree: TreeRecord) => tree.path === path || tree.path.endsWith(task.sessionId);
     return mayBeElsewhere || standing.some((tree) => isOwn(tree) || isWithin(tree.path, task.cwd));
   };
 }

@@ -3,7 +3,7 @@ import type { Remote, TaskSpec } from "../core/task.ts";
 import type { TaskContext } from "../core/worker.ts";
 import type { Grants } from "../core/workspace.ts";
 import { allowListed } from "../host/environment.ts";
-import { placeOf } from "../host/remote/place.ts";
+import { cloneFolder, treePath } from "../host/remote/place.ts";
 import { realPathOf } from "../host/workspace.ts";
 import type { SubmitOptions } from "./api.ts";
 import type { Setup } from "./setup.ts";
@@ -25,15 +25,21 @@ export async function onRemote(setup: Setup, spec: TaskSpec, url: string, option
 }
 
 /** This runner's own grants, in the session's tree. The submitter's can only narrow them. */
-export function grantsHere(setup: Setup, sessionId: string, spec: TaskSpec, { url }: Remote): Grants {
+export function grantsHere(
+  setup: Setup,
+  sessionId: string,
+  spec: TaskSpec,
+  { url }: Remote,
+  isTakeover = false,
+): Grants {
   const { home, env, config } = setup.settings;
-  const { path, checkout } = placeOf(home, url, sessionId);
+  const path = treePath(home, sessionId, isTakeover);
   return {
     cwd: path,
     sandbox: spec.grants.sandbox || config.terminal.sandbox,
     network: spec.grants.network && config.terminal.network,
     writable: config.terminal.writable.map((folder) => realPathOf(env, path, folder)),
-    readable: [checkout, ...(spec.worker ? readableOf(setup, spec.worker) : [])],
+    readable: [cloneFolder(home, url), ...(spec.worker ? readableOf(setup, spec.worker) : [])],
     hidden: spec.grants.hidden,
     env: allowListed(env),
     envPassthrough: config.terminal.env_passthrough,

@@ -47,9 +47,9 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
     crew: assembleCrew(setup, store),
     maxRunning: config.engine.max_running,
     leaseMs: config.engine.lease_seconds * 1000,
-    workspaceFor(sessionId, spec) {
+    workspaceFor(sessionId, spec, isTakeover) {
       const { grants, worktree, remote } = spec;
-      if (remote) return workspaceFor(sessionId, grantsHere(setup, sessionId, spec, remote));
+      if (remote) return workspaceFor(sessionId, grantsHere(setup, sessionId, spec, remote, isTakeover));
       // The tree may not exist yet, and will get its .env from here.
       if (worktree) setup.learnSecretsOf(worktree.checkout);
       return workspaceFor(sessionId, grants);

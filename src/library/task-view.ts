@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import { totalCost } from "../core/cost.ts";
 import type { Store, TaskRow } from "../core/store.ts";
 import { statusOf, type Task, type TaskCost } from "../core/task.ts";
@@ -8,6 +9,8 @@ const iso = (time: number | null) => (time === null ? null : new Date(time).toIS
 export async function taskView(store: Store, row: TaskRow, lost: readonly string[]): Promise<Task> {
   const settled = row.phase === "settled";
   const [below, outcome] = await Promise.all([store.descendants(row.id), settled ? store.outcome(row.id) : undefined]);
+  // Only a task with a remote has a URL for its folder, which spares the others a read.
+  const remote = isAbsolute(row.cwd) ? undefined : (await store.spec(row.id)).remote;
   const unfinished = row.startedAt === null ? "pending" : "running";
   return {
     task_id: row.id,
@@ -29,7 +32,7 @@ export async function taskView(store: Store, row: TaskRow, lost: readonly string
     files_changed: [],
     report: null,
     ...outcome,
-    worktree: row.worktree,
+    worktree: remote ? { path: remote.url, branch: remote.branch } : row.worktree,
     loops: row.tally.loops,
     cost: costOf(row, below),
     created_at: new Date(row.createdAt).toISOString(),

@@ -1,6 +1,6 @@
 import { fold } from "../core/fold.ts";
 import { Clone } from "../host/remote/clone.ts";
-import { placeOf } from "../host/remote/place.ts";
+import { cloneFolder } from "../host/remote/place.ts";
 import { diffBetween, takeSnapshot } from "../host/snapshot.ts";
 import { diffWorktree } from "../host/worktree.ts";
 import type { Runtime } from "./runtime.ts";
@@ -20,8 +20,8 @@ export async function diffOf(runtime: Runtime, id: string): Promise<string> {
   if (spec.remote) {
     if (!checkpoint) return "";
     const { home, env } = runtime.settings;
-    const clone = new Clone(placeOf(home, spec.remote.url, row.sessionId).checkout, spec.remote.url, env);
-    return shown(runtime, await clone.diff(checkpoint, MAX_BYTES));
+    const clone = new Clone(cloneFolder(home, spec.remote.url), spec.remote.url, env);
+    return shown(runtime, await clone.diff(checkpoint, spec.remote.branch, MAX_BYTES));
   }
   const workspace = runtime.workspaceFor(row.sessionId, spec.grants);
   if (spec.worktree) {

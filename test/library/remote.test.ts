@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { cpSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -10,10 +11,10 @@ import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { call, createWorld, MODEL_KEY, say, shell, until } from "../support/world.ts";
 
 /** A bare repository, and machines that each have a home of their own and share one journal. */
-async function cluster(agents) {
-  const world = await createWorld({ agents, files: { "a.txt": "one\n", ".gitignore": "*.log\n" } });
+async function cluster(agents, { config, prepareRemote = "git clone -q --bare . ../origin.git" } = {}) {
+  const world = await createWorld({ agents, config, files: { "a.txt": "one\n", ".gitignore": "*.log\n" } });
   const remote = join(world.root, "origin.git");
-  world.sh(`git clone -q --bare . ${remote}`);
+  world.sh(prepareRemote);
   async function machine(name) {
     const home = join(world.root, name);
     mkdirSync(home, { recursive: true });
@@ -27,16 +28,23 @@ async function cluster(agents) {
 }
 
 test("work is pushed as a branch, without secrets or ignored files, and a follow-up goes on elsewhere", async () => {
-  const { remote, machine, onRemote } = await cluster({
+  const { remote, machine, onRemote, turns, read } = await cluster({
     "": [shell("echo two >>a.txt; echo x >.env; echo x >b.log"), say("done"), shell("echo new >c.txt"), say("done")],
   });
   const first = await (await machine("a")).submit({ goal: "Edit", remote, branch: "work" });
   expect(await first.result()).toMatchObject({ error: null, status: "completed", files_changed: ["a.txt"] });
+  expect((await first.status()).worktree).toEqual({ path: `file://${remote}`, branch: "work" });
   const there = await (await machine("b")).task(first.id);
   expect(await there.diff()).toContain("+two");
   expect(await (await there.respond("More")).result()).toMatchObject({ error: null, files_changed: ["c.txt"] });
   expect(onRemote("show work:a.txt work:c.txt")).toBe("one\ntwo\nnew\n");
   expect(onRemote("rev-list --objects --all")).not.toMatch(/\.env|b\.log/);
+  expect(turns.at(-1).told).toContain("which lacks: .env, b.log.");
+  // The tree that the work has left goes, and its ignored files are kept.
+  const [removed] = (await (await machine("a")).clean()).removed;
+  expect(removed.branch).toBe("work");
+  expect(read(join(removed.saved_to, "b.log"))).toBe("x\n");
+  expect(onRemote("for-each-ref refs/depute")).not.toBe("");
 });
 
 test("another machine rebuilds commits, index and files, and does not repeat the command in flight", async () => {
@@ -58,8 +66,8 @@ test("another machine rebuilds commits, index and files, and does not repeat the
   expect(result).toMatchObject({ error: null, files_changed: ["a.txt", "b.txt", "c.txt", "d.txt", "seen.txt"] });
   expect(result.report.claims[0].verdict).toBe("PASS");
   expect(world.onRemote("show work:seen.txt")).toBe("mine\n D a.txt\nA  c.txt\n?? d.txt\n");
-  // Each runner has pushed to a ref of its own.
-  expect(world.onRemote("for-each-ref refs/depute").trim().split("\n")).toHaveLength(2);
+  // Each runner pushed to a ref of its own, and only the last is left.
+  expect(world.onRemote("for-each-ref refs/depute").trim().split("\n")).toHaveLength(1);
   expect(JSON.stringify(world.turns.at(-1))).toContain("its outcome is unknown");
 });
 
@@ -149,6 +157,73 @@ test("clean removes a remote task's tree once its work is pushed, and a follow-u
   world.sh(`git -C ${path} reset -q --hard HEAD~`);
   expect(await client.clean()).toMatchObject({ removed: [{ saved_to: null }], kept: [] });
   expect(world.exists(path)).toBe(false);
-  expect(await (await task.respond("More")).result()).toMatchObject({ error: null });
+  expect(world.onRemote("for-each-ref refs/depute")).toBe("");
+  const elsewhere = await (await world.machine("b")).task(task.id);
+  expect(await elsewhere.diff()).toContain("+two");
+  expect(await (await elsewhere.respond("More")).result()).toMatchObject({ error: null });
   expect(world.onRemote("show work:a.txt")).toBe("one\ntwo\n3\n");
+});
+
+test("a runner that is frozen keeps its tree, and its successor in the same home gets another", async () => {
+  const world = await cluster(
+    {
+      "": [
+        shell("echo kept >b.log; echo two >>a.txt; mkdir sub; cd sub"),
+        shell("echo half >../half.txt; sleep 30"),
+        shell("cp b.log seen.txt"),
+        say("done"),
+      ],
+    },
+    { config: { engine: { lease_seconds: 1 } } },
+  );
+  const frozen = world.start(["run", "Edit", "--remote", world.remote, "--branch", "work"]);
+  const half = await until("the command", () => world.sh(`find ${world.home} -name half.txt 2>&- || true`).trim());
+  frozen.child.kill("SIGSTOP");
+  const depute = await world.open();
+  const { task_id, session_id } = await until("the lease to run out", async () =>
+    (await depute.list()).find(({ orphaned }) => orphaned),
+  );
+  const result = await (await depute.resume(task_id)).result();
+  expect(result).toMatchObject({ error: null, files_changed: ["a.txt", "seen.txt"] });
+  expect(world.onRemote("show work:seen.txt work:a.txt")).toBe("kept\none\ntwo\n");
+  expect(world.turns.at(-1).told).toContain(`to ${world.home}/worktrees/2-${session_id}.`);
+  expect(world.exists(half)).toBe(true);
+  await frozen.crash();
+  expect(await depute.clean()).toMatchObject({ removed: [{ branch: "work" }, { branch: "work" }], kept: [] });
+});
+
+test.each([
+  ["SHA-256", "rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm a; git clone -q --bare ."],
+  ["shallow", "git commit -q --allow-empty -m second; git clone -q --bare --depth 1 file://$PWD"],
+])("a %s remote takes the work", async (_, clone) => {
+  const agents = { "": [shell("echo two >>a.txt"), say("done")] };
+  const { remote, machine, onRemote } = await cluster(agents, { prepareRemote: `${clone} ../origin.git` });
+  const task = await (await machine("a")).submit({ goal: "Edit", remote, branch: "work" });
+  expect(await task.result()).toMatchObject({ error: null, files_changed: ["a.txt"] });
+  expect(onRemote("show work:a.txt")).toBe("one\ntwo\n");
+});
+
+test("an empty remote is named as such", async () => {
+  const { remote, machine } = await cluster({}, { prepareRemote: "git init -q --bare ../origin.git" });
+  const task = await (await machine("a")).submit({ goal: "Edit", remote });
+  expect((await task.result()).error).toContain("has no default branch to start from");
+});
+
+const WITH_LFS = "echo '*.bin filter=lfs -text' >.gitattributes; echo old >old.bin; git add -A; git commit -qm lfs";
+const hasLfs = execSync("command -v git-lfs || true", { encoding: "utf8" }) !== "";
+
+test(`files in Git LFS ${hasLfs ? "travel both ways" : "are said to be pointers where it is not installed"}`, async () => {
+  const agents = {
+    "": [shell("{ cat old.bin; echo new; } >new.bin"), say("done"), shell("cat *.bin >seen.txt"), say("done")],
+  };
+  const steps = ["git init -q --bare -b main ../origin.git", WITH_LFS, "git push -q file://$PWD/../origin.git main"];
+  const prepareRemote = [...(hasLfs ? ["git lfs install"] : []), ...steps].join("; ");
+  const { remote, machine, onRemote, turns } = await cluster(agents, { prepareRemote });
+  const task = await (await machine("a")).submit({ goal: "Edit", remote, branch: "work" });
+  expect(await task.result()).toMatchObject({ error: null, files_changed: ["new.bin"] });
+  expect(turns.at(-1).told.includes("hold pointers")).toBe(!hasLfs);
+  if (!hasLfs) return;
+  await (await (await (await machine("b")).task(task.id)).respond("More")).result();
+  expect(onRemote("show work:new.bin")).toContain("oid sha256");
+  expect(onRemote("show work:seen.txt")).toBe("old\nnew\nold\n");
 });

@@ -70,7 +70,7 @@ export function Controls({ task, path }: { task: Task; path: string }) {
       <div class="row task-controls">
         {canResume && button("Resume", "Resuming…", () => api(`${path}/resume`, {}))}
         {!hasEnded(task) && button("Stop", "Stopping…", () => api(`${path}/stop`, {}))}
-        {hasEnded(task) && task.worktree && button("Merge", "Checking and merging…", merge)}
+        {hasEnded(task) && task.worktree?.path.startsWith("/") && button("Merge", "Checking and merging…", merge)}
       </div>
       <Problem error={error} />
       {merged && <Merged result={merged} />}

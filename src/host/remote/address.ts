@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { DeputeError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Remote } from "../../core/task.ts";
-import { askGit } from "../git.ts";
+import { requireBranchName } from "../trees/git.ts";
 import { BRANCH_PREFIX } from "../trees/record.ts";
 
 export const PROTOCOLS = ["https", "http", "ssh", "git", "file"];
@@ -35,10 +35,6 @@ export const newBranch = (): string => BRANCH_PREFIX + newId().slice(0, 12);
 /** Asks nothing of the remote: only runners need leave to reach it. */
 export async function planRemote(url: string, branch: string | undefined, cwd: string): Promise<Remote> {
   const remote = { url: remoteUrl(url, cwd), branch: branch ?? newBranch() };
-  if (branch === undefined) return remote;
-  if (/^-|^HEAD$/.test(branch) || (await askGit(["check-ref-format", `refs/heads/${branch}`], { cwd })) === undefined) {
-    const message = `${JSON.stringify(branch)} is not a name that git allows for a branch. Choose another.`;
-    throw new DeputeError("invalid_input", message);
-  }
+  if (branch !== undefined) await requireBranchName(branch, cwd);
   return remote;
 }

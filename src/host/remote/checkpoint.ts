@@ -2,22 +2,24 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { DeputeError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
-import type { TreeState } from "../../core/task.ts";
+import type { Checkpoint, TreeState } from "../../core/task.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { askGit, git } from "../git.ts";
 import { copyIndex } from "../snapshot-writer.ts";
 import { commitAt, gitOnFiles, identityIn, inTree, tipOf } from "../trees/git.ts";
 import { gitDirOf, type TreeRecord } from "../trees/record.ts";
-import { contentOf } from "../trees/save.ts";
+import { withStaged } from "../trees/save.ts";
+import { leftBehind } from "./left-behind.ts";
+import { holdsAny, largeObjectsIn } from "./lfs.ts";
 
 /** Reads the tree, and changes neither its branch nor its index. */
-export async function stateOf(tree: TreeRecord, workspace: Workspace): Promise<TreeState> {
-  const [head, staged, files] = await Promise.all([
+export async function stateOf(tree: TreeRecord, workspace: Workspace): Promise<TreeState & Pick<Checkpoint, "left">> {
+  const [head, staged, { files, left }] = await Promise.all([
     commitAt("HEAD", inTree(tree)),
     stagedIn(tree),
-    contentOf(tree, workspace),
+    withStaged(tree, workspace, async (files, index) => ({ files, left: await leftBehind(tree, index) })),
   ]);
-  return { head: head ?? (await tipOf(tree)), staged: staged ?? files, files };
+  return { head: head ?? (await tipOf(tree)), staged: staged ?? files, files, left };
 }
 
 /** `undefined` for an index with conflicts. */
@@ -42,14 +44,20 @@ export async function commitState(tree: TreeRecord, workspace: Workspace, state:
   return commit(state.files, "Checkpoint", previous ? [staged, previous] : [staged]);
 }
 
-/** Refuses if what `commit` adds to `known` holds one of the runner's secrets, in a file or in a message. */
-export async function requireNoSecret(tree: TreeRecord, commit: string, known: string, secrets: readonly string[]) {
-  if (secrets.length === 0) return;
+/**
+ * Looks through what `commit` adds to `known`, and resolves with its Git LFS objects. Refuses if a file or a message
+ * holds one of the runner's secrets.
+ */
+export async function screen(tree: TreeRecord, commit: string, known: string, secrets: readonly string[]) {
   const options = inTree(tree);
-  const objects = await git(["rev-list", "--objects", commit, "--not", known], options);
+  const objects = await git(["rev-list", "--objects", commit, "--not", known, "--"], options);
   const content = await git(["cat-file", "--batch=%(objectname) %(rest)"], { ...options, input: objects });
-  const at = secrets.map((secret) => content.indexOf(secret)).find((index) => index >= 0);
-  if (at === undefined) return;
+  const large = largeObjectsIn(tree.repository, content);
+  let at = secrets.map((secret) => content.indexOf(secret)).find((index) => index >= 0);
+  for (const id of secrets.length > 0 ? large : []) {
+    if (await holdsAny(tree.repository, id, secrets)) at ??= content.indexOf(id);
+  }
+  if (at === undefined) return large;
   const holder = objects
     .toString()
     .split("\n")

@@ -14,6 +14,7 @@ import { accessTo, isWithin } from "../policy.ts";
 import { fromRaw, joinRaw, type RawPath, splitRaw } from "../snapshot-listing.ts";
 import { atRoot, inTree } from "./git.ts";
 import { homeOf, type TreeRecord } from "./record.ts";
+import { untrackedIn } from "./save.ts";
 
 const SETUP_MINUTES = 30;
 
@@ -45,6 +46,18 @@ export async function copyInto(tree: TreeRecord, from: string, paths: readonly R
     if (found.isSymbolicLink()) fs.symlinkSync(redirected(source, from, tree.path), target);
     else if (found.isFile()) copyFileTo(source, target, (text) => relocate(text, from, tree.path));
   }
+}
+
+/** Copies from another tree the files that no commit would hold, such as the packages that an agent installed. */
+export async function copyUnsaved(tree: TreeRecord, from: TreeRecord, workspace: Workspace): Promise<void> {
+  const others = async (of: TreeRecord, ...flags: string[]) =>
+    splitRaw(await git(["ls-files", "-z", "--others", ...flags], inTree(of)));
+  const work = new Set(await untrackedIn(inTree(from)));
+  for (const path of from.provided) work.delete(path);
+  // Set-up has installed what this tree asks for, and older packages must not be mixed in.
+  const made = (await others(tree, "--directory")).filter((path) => path.endsWith("/"));
+  const missing = (await others(from)).filter((path) => !work.has(path) && !made.some((dir) => path.startsWith(dir)));
+  await copyInto(tree, from.path, missing, workspace);
 }
 
 function redirected(link: string, from: string, to: string): string {

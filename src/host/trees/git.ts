@@ -7,7 +7,7 @@ import { quote } from "../../core/shell.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { runSandboxed } from "../command.ts";
 import { pick } from "../environment.ts";
-import { askGit, type GitOptions, git, NO_PROGRAMS } from "../git.ts";
+import { askGit, configPlacesIn, FIXED_CONFIG, type GitOptions, git } from "../git.ts";
 import { launcherName } from "../sandbox/index.ts";
 import { prepareScratch } from "../workspace.ts";
 import { gitDirOf, refOf, type TreeRecord } from "./record.ts";
@@ -37,6 +37,20 @@ export const repositoryOf = (cwd: string): Promise<string | undefined> =>
     ? askGit(["rev-parse", "--path-format=absolute", "--git-common-dir"], { cwd })
     : Promise.resolve(undefined);
 
+export async function requireBranchName(branch: string, cwd: string): Promise<void> {
+  const isValid = (await askGit(["check-ref-format", `refs/heads/${branch}`], { cwd })) !== undefined;
+  if (isValid && !/^-|^(HEAD|@)$/.test(branch)) return;
+  const message = `${JSON.stringify(branch)} is not a name that git allows for a branch. Choose another.`;
+  throw new DeputeError("invalid_input", message);
+}
+
+export const patchBetween = (from: string, to: string, options: GitOptions, maxBytes: number): Promise<Buffer> =>
+  git(["diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", from, to, "--"], {
+    ...options,
+    config: { "core.quotePath": "false" },
+    maxBytes,
+  });
+
 /** The variables that commit as the user, or as depute where git does not know who the user is. */
 export async function identityIn(tree: TreeRecord, workspace: Workspace): Promise<Record<string, string>> {
   const fallback = {
@@ -45,7 +59,7 @@ export async function identityIn(tree: TreeRecord, workspace: Workspace): Promis
     GIT_COMMITTER_NAME: "depute",
     GIT_COMMITTER_EMAIL: "depute@localhost",
   };
-  const given = pick(workspace.env, ["HOME", "XDG_CONFIG_HOME", ...Object.keys(fallback)]);
+  const given = { ...configPlacesIn(workspace.env), ...pick(workspace.env, Object.keys(fallback)) };
   const isKnown = await askGit(["var", "GIT_COMMITTER_IDENT"], inTree(tree, given));
   return isKnown ? given : { ...fallback, ...given };
 }
@@ -62,7 +76,7 @@ export function atRoot(workspace: Workspace, root: string): Workspace {
  * to be right, and they are programs, so where there are any the command runs in the sandbox.
  */
 export async function gitOnFiles(args: readonly string[], options: GitOptions, workspace: Workspace): Promise<void> {
-  const asUser = { ...options, env: { ...pick(workspace.env, ["HOME", "XDG_CONFIG_HOME"]), ...options.env } };
+  const asUser = { ...options, env: { ...configPlacesIn(workspace.env), ...options.env } };
   const hasFilters = await askGit(["config", "--get-regexp", "^filter\\..*\\.(clean|smudge|process)$"], asUser);
   if (!hasFilters || (workspace.policy.sandbox && !(await launcherName(workspace.env)))) {
     await git(args, asUser);
@@ -73,7 +87,7 @@ export async function gitOnFiles(args: readonly string[], options: GitOptions, w
   await writeFile(input, options.input ?? "", { flag: "wx" });
   const words = [
     ...["env", ...Object.entries(options.env ?? {}).map(([name, value]) => `${name}=${value}`), "git"],
-    ...Object.entries(NO_PROGRAMS).flatMap(([key, value]) => ["-c", `${key}=${value}`]),
+    ...Object.entries(FIXED_CONFIG).flatMap(([key, value]) => ["-c", `${key}=${value}`]),
     ...args,
   ];
   const { exitCode, output } = await runSandboxed({

@@ -7,7 +7,7 @@ import { git } from "../git.ts";
 import { processIdentity } from "../identity.ts";
 import { fromRaw, splitRaw } from "../snapshot-listing.ts";
 import { beginTree, checkOut, discard } from "./build.ts";
-import { copyInto, includedFiles, runSetup } from "./furnish.ts";
+import { copyInto, copyUnsaved, includedFiles, runSetup } from "./furnish.ts";
 import { commitAt, gitOnFiles, identityIn, inTree } from "./git.ts";
 import { isIntact, recordFile, type TreeRecord } from "./record.ts";
 
@@ -65,13 +65,7 @@ export async function mergeInto(
 export async function furnishTrial(trial: TreeRecord, tree: TreeRecord, workspace: Workspace, setup?: string) {
   await copyInto(trial, trial.checkout, await includedFiles(trial), workspace);
   if (setup) await runSetup(trial, setup, workspace);
-  if (!isIntact(tree)) return;
-  const extras = splitRaw(await git(["ls-files", "-z", "--others"], inTree(tree)));
-  // Set-up has installed what the merged result asks for, and older packages must not be mixed in.
-  const made = splitRaw(await git(["ls-files", "-z", "--others", "--directory"], inTree(trial)));
-  const folders = made.filter((path) => path.endsWith("/"));
-  const missing = extras.filter((path) => !folders.some((folder) => path.startsWith(folder)));
-  await copyInto(trial, tree.path, missing, workspace);
+  if (isIntact(tree)) await copyUnsaved(trial, tree, workspace);
 }
 
 /** Moves the checkout on to the merged commit. Git does all of that or none; for none, this resolves with why. */
@@ -83,11 +77,9 @@ export async function fastForward(
   const options = { cwd: trial.checkout };
   if ((await commitAt("HEAD", options)) !== trial.base) return "The checkout moved to another commit meanwhile.";
   try {
-    await gitOnFiles(
-      ["merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit],
-      options,
-      workspace,
-    );
+    // The branch's `mergeOptions` may ask for a squash, which would leave the checkout where it is.
+    const plainly = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"];
+    await gitOnFiles(["merge", "-q", ...plainly, commit], options, workspace);
     return undefined;
   } catch (error) {
     if (error instanceof DeputeError) return messageOf(error);

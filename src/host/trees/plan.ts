@@ -7,7 +7,7 @@ import { askGit, git, tryGit } from "../git.ts";
 import { resolveLinks } from "../paths.ts";
 import { isWithin } from "../policy.ts";
 import { fnv1a, userHome } from "../workspace.ts";
-import { commitAt, repositoryOf } from "./git.ts";
+import { commitAt, repositoryOf, requireBranchName } from "./git.ts";
 import { BRANCH_PREFIX } from "./record.ts";
 
 export interface WorktreeRequest {
@@ -85,9 +85,7 @@ async function onBranch(branch: string, from: { folder: string; checkout: string
   const { folder, checkout, head } = from;
   const options = { cwd: checkout };
   const ref = `refs/heads/${branch}`;
-  if (/^-|^HEAD$/.test(branch) || (await askGit(["check-ref-format", ref], options)) === undefined) {
-    throw refusal(`${JSON.stringify(branch)} is not a name that git allows for a branch. Choose another.`);
-  }
+  await requireBranchName(branch, checkout);
   const label = basename(branch).replace(/\W+/g, "-").slice(0, 40);
   const path = join(folder, `${label}-${fnv1a(`${await repositoryOf(checkout)}\0${branch}`)}`);
   const holder = await askGit(["for-each-ref", "--format=%(worktreepath)", ref], options);

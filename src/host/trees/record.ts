@@ -22,7 +22,7 @@ export interface TreeRecord extends Worktree {
 
 export const BRANCH_PREFIX = "depute/";
 
-export const homeOf = ({ path }: Worktree): string => dirname(dirname(path));
+export const homeOf = ({ path }: Pick<Worktree, "path">): string => dirname(dirname(path));
 export const refOf = ({ branch }: Worktree): string => `refs/heads/${branch}`;
 export const gitDirOf = ({ repository, path }: TreeRecord): string => join(repository, "worktrees", basename(path));
 
@@ -31,10 +31,11 @@ export const isIntact = (tree: TreeRecord): boolean =>
   tree.stage === "ready" && existsSync(join(tree.path, ".git")) && existsSync(gitDirOf(tree));
 
 const folderIn = (home: string) => join(home, "records", "worktrees");
-export const recordFile = (tree: Worktree): string => join(folderIn(homeOf(tree)), `${basename(tree.path)}.json`);
+export const recordFile = (tree: Pick<Worktree, "path">): string =>
+  join(folderIn(homeOf(tree)), `${basename(tree.path)}.json`);
 const parse = (file: string): TreeRecord => JSON.parse(readFileSync(file, "utf8"));
 
-export const readRecord = (tree: Worktree): TreeRecord | undefined =>
+export const readRecord = (tree: Pick<Worktree, "path">): TreeRecord | undefined =>
   existsSync(recordFile(tree)) ? parse(recordFile(tree)) : undefined;
 
 export function writeRecord(tree: TreeRecord): void {

@@ -1,26 +1,31 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Workspace } from "../../core/workspace.ts";
 import { askGit, git } from "../git.ts";
+import { resolveLinks } from "../paths.ts";
 import { fromRaw, SKIP_GENERATED, splitRaw, withoutGenerated } from "../snapshot-listing.ts";
 import { discard, keepingPlace, retrying } from "./build.ts";
 import { commitAt, inRepository, inTree, isAncestor, tipOf } from "./git.ts";
 import { BRANCH_PREFIX, gitDirOf, isIntact, refOf, type TreeRecord, writeRecord } from "./record.ts";
 import { contentAt, contentOf, keepDetachedCommits, unsavedRepositories } from "./save.ts";
 
+export const isLocked = (tree: TreeRecord): boolean =>
+  tree.stage === "ready" && existsSync(join(gitDirOf(tree), "locked"));
+
 /** Why a tree in which no task is at work must stay, if it must. Its commits are safe once `goal` has them. */
 export async function reasonToKeep(tree: TreeRecord, workspace: Workspace, goal = "HEAD") {
-  if (tree.stage === "ready" && existsSync(join(gitDirOf(tree), "locked"))) return "locked";
+  if (isLocked(tree)) return "locked";
   const commits = [await tipOf(tree)];
   if (isIntact(tree)) {
     const options = inTree(tree);
     if ((await contentOf(tree, workspace)) !== (await contentAt("HEAD", options))) return "dirty";
-    if ((await unsavedRepositories(options)).length > 0) return "dirty";
+    if ((await unsavedRepositories(options, tree.base)).length > 0) return "dirty";
     commits.push((await commitAt("HEAD", options)) ?? tree.base);
   } else if (tree.stage === "ready" && existsSync(tree.path)) return "dirty";
 
-  const target = existsSync(tree.checkout) ? { cwd: tree.checkout } : inRepository(tree);
+  const isCheckedOut = tree.checkout !== tree.repository && existsSync(tree.checkout);
+  const target = isCheckedOut ? { cwd: tree.checkout } : inRepository(tree);
   for (const commit of new Set(commits)) {
     if (commit !== tree.base && !(await isAncestor(commit, goal, target))) return "unmerged";
   }
@@ -44,13 +49,17 @@ export async function removeTree(tree: TreeRecord): Promise<string | null> {
   return kept;
 }
 
-/** Moves out what git ignores, but for packages, caches, links and copies of the checkout's own files. */
+/** Moves out what git ignores, overlooks or has not staged, but for packages, caches, links and copies of the checkout's own files. */
 async function keepOutput(tree: TreeRecord): Promise<string | null> {
-  const ignored = splitRaw(await git(["ls-files", "-z", "--others", ...SKIP_GENERATED], inTree(tree)));
+  const list = ["ls-files", "-z", "-v", "--cached", "--modified", "--others", ...SKIP_GENERATED];
+  // `H` tags a file that git watches. One that is marked skip-worktree or assume-unchanged may hold anything.
+  const unsaved = splitRaw(await git(list, inTree(tree))).flatMap((row) => (row.startsWith("H") ? [] : row.slice(2)));
   let place: string | null = null;
-  for (const path of withoutGenerated(ignored).map(fromRaw)) {
+  for (const path of withoutGenerated(unsaved).map(fromRaw)) {
     const source = join(tree.path, path);
-    if (lstatSync(source).isSymbolicLink() || isSameFile(source, join(tree.checkout, path))) continue;
+    // A tracked file may be gone, or lie behind a link that has taken its folder's place.
+    if (!existsSync(source) || resolveLinks(source) !== resolve(source)) continue;
+    if (isSameFile(source, join(tree.checkout, path))) continue;
     place ??= await keepingPlace(tree);
     await mkdir(dirname(join(place, path)), { recursive: true });
     await rename(source, join(place, path));

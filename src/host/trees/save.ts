@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { readFile, rename, rm } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { DeputeError, messageOf } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
@@ -16,7 +16,7 @@ import {
   withoutGenerated,
 } from "../snapshot-listing.ts";
 import { copyIndex } from "../snapshot-writer.ts";
-import { commitAt, gitOnFiles, identityIn, inRepository, inTree, isAncestor, tipOf } from "./git.ts";
+import { commitAt, gitOnFiles, identityIn, inRepository, inTree, isAncestor, patchBetween, tipOf } from "./git.ts";
 import { gitDirOf, isIntact, readRecord, refOf, type TreeRecord, writeRecord } from "./record.ts";
 
 export interface SaveRequest {
@@ -33,7 +33,7 @@ export async function saveWorktree({ worktree, workspace, message }: SaveRequest
     if (!existsSync(gitDirOf(tree))) throw new Error("git no longer knows this worktree.");
     writeRecord({ ...tree, tip: await commitAll(tree, workspace, message) });
     await keepDetachedCommits(tree);
-    const [inner] = await unsavedRepositories(inTree(tree));
+    const [inner] = await unsavedRepositories(inTree(tree), tree.base);
     if (inner) throw new Error(`${inner} is a repository of its own, with work that is nowhere else.`);
   } catch (cause) {
     const problem = `Not all of the work could be committed to ${tree.branch}. It is still in ${tree.path}`;
@@ -48,7 +48,11 @@ export async function untrackedIn(options: GitOptions): Promise<RawPath[]> {
 }
 
 /** Stages the files as they are now in a copy of the index, so it neither disturbs an agent nor meets its lock. */
-async function withStaged<T>(tree: TreeRecord, workspace: Workspace, use: (id: string, index: string) => Promise<T>) {
+export async function withStaged<T>(
+  tree: TreeRecord,
+  workspace: Workspace,
+  use: (id: string, index: string) => Promise<T>,
+) {
   const index = join(gitDirOf(tree), `index.${newId()}`);
   const options = inTree(tree, { GIT_INDEX_FILE: index });
   const changed = async (filter: string) =>
@@ -101,28 +105,39 @@ function commitAll(tree: TreeRecord, workspace: Workspace, message: string): Pro
 
 /** Gives a branch to each commit that was made on a detached HEAD and left behind, which only the tree's log recalls. */
 export async function keepDetachedCommits(tree: TreeRecord): Promise<void> {
-  const log = await readFile(join(gitDirOf(tree), "logs", "HEAD"), "utf8").catch(() => "");
   const options = inRepository(tree);
-  for (const [, commit = ""] of log.matchAll(/\tcheckout: moving from ([0-9a-f]{40,64}) to /g)) {
+  const ownLog = { ...options, env: { GIT_DIR: gitDirOf(tree) } };
+  const log = (await askGit(["log", "--walk-reflogs", "--format=%gs", "HEAD", "--"], ownLog)) ?? "";
+  for (const [, commit = ""] of log.matchAll(/^checkout: moving from ([0-9a-f]{40,64}) to /gm)) {
     if (!(await askGit(["rev-list", "-1", commit, "--not", "--branches", "--tags", "--remotes"], options))) continue;
     await git(["update-ref", `${refOf(tree)}-detached-${commit.slice(0, 8)}`, commit], options);
   }
 }
 
-/** Submodules and other repositories in the tree with edits or commits of their own. No commit outside holds those. */
-export async function unsavedRepositories(options: GitOptions): Promise<string[]> {
+/** The submodules that are checked out, and the other repositories in a tree, by their paths in it. */
+export async function innerRepositories(options: GitOptions): Promise<string[]> {
   const [staged, untracked] = await Promise.all([git(["ls-files", "-z", "--stage"], options), untrackedIn(options)]);
   const submodules = splitRaw(staged).flatMap((row) =>
     row.startsWith("160000") ? row.slice(row.indexOf("\t") + 1) : [],
   );
+  return [...submodules, ...untracked.flatMap((each) => (each.endsWith("/") ? each.slice(0, -1) : []))]
+    .map(fromRaw)
+    .filter((path) => isWithinReach(options.cwd, join(options.cwd, path)))
+    .filter((path) => existsSync(join(options.cwd, path, ".git")));
+}
+
+/** Those of them with edits, or with commits that are on no remote and that `base` does not name. */
+export async function unsavedRepositories(options: GitOptions, base: string | undefined): Promise<string[]> {
   const unsaved: string[] = [];
-  for (const path of [...submodules, ...untracked.flatMap((each) => (each.endsWith("/") ? each.slice(0, -1) : []))]) {
-    const cwd = join(options.cwd, fromRaw(path));
-    if (!isWithinReach(options.cwd, cwd) || !existsSync(join(cwd, ".git"))) continue;
+  for (const path of await innerRepositories(options)) {
+    const cwd = join(options.cwd, path);
     const inner = { cwd, env: { GIT_WORK_TREE: cwd } };
+    // A shallow submodule has the commit that it was pinned to, but no branch that leads there.
+    const pinned = base && (await askGit(["rev-parse", "-q", "--verify", `${base}:${path}`], options));
+    const elsewhere = ["--remotes", "--tags", ...(pinned ? [pinned] : [])];
     const edits = await askGit(["status", "--porcelain"], inner);
-    const commits = await askGit(["rev-list", "-1", "--all", "--not", "--remotes", "--tags"], inner);
-    unsaved.push(...(edits === "" && commits === "" ? await unsavedRepositories(inner) : [cwd]));
+    const commits = await askGit(["rev-list", "-1", "--ignore-missing", "--all", "--not", ...elsewhere], inner);
+    unsaved.push(...(edits === "" && commits === "" ? await unsavedRepositories(inner, pinned) : [cwd]));
   }
   return unsaved;
 }
@@ -131,7 +146,6 @@ export async function unsavedRepositories(options: GitOptions): Promise<string[]
 export async function diffWorktree(worktree: Worktree, workspace: Workspace, maxBytes: number): Promise<Buffer> {
   const tree = readRecord(worktree);
   if (!tree) return Buffer.alloc(0);
-  const options = { ...inRepository(tree), config: { "core.quotePath": "false" }, maxBytes };
   const now = isIntact(tree) ? await contentOf(tree, workspace) : await tipOf(tree);
-  return git(["diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", worktree.base, now], options);
+  return patchBetween(worktree.base, now, inRepository(tree), maxBytes);
 }
