@@ -55,7 +55,7 @@ test("a schema of 256 KB, and one of 64 levels", async () => {
   const { write, works, refuses } = await setUp({ agents: { "": [say("{}")] } });
   const run = (schema) => ["run", "Go", "--schema", write("schema.json", JSON.stringify(schema))];
   function wide(bytes) {
-    const properties = Object.fromEntries(Array.from({ length: 9000 }, (_, n) => [`field${n}`, { type: "string" }]));
+    const properties = Object.fromEntries(Array.from({ length: 8500 }, (_, n) => [`field${n}`, { type: "string" }]));
     return { properties, title: "x".repeat(bytes - JSON.stringify({ properties, title: "" }).length) };
   }
   const deep = (levels) => (levels === 1 ? {} : { items: deep(levels - 1) });

@@ -24,8 +24,11 @@ test("a transcript that outgrows the heap is refused before it ends the process"
   // One wide character doubles the memory that a text takes.
   const content = `✓${"output ".repeat(10_000)}`;
   const rows = Array.from({ length: 900 }, (_, id) => [
-    { role: "assistant", tool_calls: [{ id, function: { name: "terminal", arguments: '{"command":"ls"}' } }] },
-    { role: "tool", tool_call_id: id, content },
+    {
+      role: "assistant",
+      tool_calls: [{ id, function: { name: "write_file", arguments: JSON.stringify({ content }) } }],
+    },
+    { role: "tool", tool_call_id: id, content: "ok" },
   ]);
   const file = world.write(
     "long.jsonl",

@@ -32,6 +32,7 @@ interface Entry extends Asked {
   readonly spawns: number;
 }
 
+const CHARS_ON_HEAP = 16 * 2 ** 20;
 const POLLS = /^(write_stdin|process|BashOutput|TaskOutput)$/;
 const keyOf = (child: string | undefined, id: string) => `${child ?? ""}\n${id}`;
 
@@ -51,6 +52,7 @@ export class Draft {
   hadEffects = false;
   /** The format marks the end of a turn, and that mark has not come. */
   midTurn = false;
+  private outputChars = 0;
   private answer = { text: "", index: 0 };
   private readonly entries: Entry[] = [];
   private readonly ids = new Set<string>();
@@ -101,7 +103,9 @@ export class Draft {
     if (!entry) return void this.gaps.add("Some results cannot be paired with a call.");
     const result = read(output, entry);
     entry.endedAt = place.at;
+    this.outputChars += output.length;
     end(entry.call, output, result);
+    if (this.outputChars > CHARS_ON_HEAP) moveOffHeap(entry.call, output);
     if (entry.isCommand && result.running) this.running.set(keyOf(place.child, result.running), entry);
     if (entry.handle === undefined) return;
     const key = keyOf(place.child, entry.handle);
@@ -151,6 +155,18 @@ export class Draft {
 /** In place: copying each call was a sixth of the time on a long transcript. */
 const end = (call: TranscriptCall, output: string, { exitCode, error }: Result) =>
   Object.assign(call, { output, exitCode, failed: !!error || !!exitCode });
+
+/** Outputs are most of a long transcript, and a buffer does not count against the heap's limit. */
+function moveOffHeap(call: TranscriptCall, output: string): void {
+  if (output.length > 1000) Object.defineProperty(call, "output", heldIn(Buffer.from(output)));
+}
+
+const heldIn = (bytes: Buffer): PropertyDescriptor => ({
+  get: () => bytes.toString(),
+  set(value: string) {
+    Object.defineProperty(this, "output", { value, writable: true });
+  },
+});
 
 /** Each agent's own order is kept, whatever its clock says. */
 function inTimeOrder(entries: readonly Entry[]): TranscriptCall[] {

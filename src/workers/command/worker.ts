@@ -137,12 +137,12 @@ async function follow(
 
 /** Each call once, by its id, however often the output is read again after a crash. */
 async function journalCalls(task: TaskContext, turn: Turn, stream: EventStream, mask: Mask, isWhole: boolean) {
-  const calls = stream.transcript?.calls ?? [];
+  const idOf = ({ id }: { id: string }) => `${turn.key}:${id}`;
+  const calls = (stream.transcript?.calls ?? []).filter((call) => !task.state.callIds.has(idOf(call)));
   const unanswered = isWhole ? -1 : calls.findIndex(({ output }) => output === undefined);
-  const events = calls.slice(0, unanswered < 0 ? undefined : unanswered).flatMap((call) => {
-    const id = `${turn.key}:${call.id}`;
-    return task.state.callIds.has(id) ? [] : eventsOf(id, call, mask);
-  });
+  const events = calls
+    .slice(0, unanswered < 0 ? undefined : unanswered)
+    .flatMap((call) => eventsOf(idOf(call), call, mask));
   while (events.length > 0) await task.record(...events.splice(0, 2000));
 }
 
