@@ -3,7 +3,14 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 
-const NPM = ["opencode-ai@1.19.5", "@qwen-code/qwen-code@0.15.10", "@modelcontextprotocol/server-filesystem@2026.8.31"];
+const NPM = [
+  "opencode-ai@1.19.5",
+  "@qwen-code/qwen-code@0.15.10",
+  "@anthropic-ai/claude-code@2.1.358",
+  "@openai/codex@0.177.4",
+  "@google/gemini-cli@0.72.0",
+  "@modelcontextprotocol/server-filesystem@2026.8.31",
+];
 const PYPI = ["hermes-agent[acp,mcp]==0.19.0", "aiohttp==3.14.5"];
 
 const folder = resolve(process.env.DEPUTE_INTEROP_DIR || join(import.meta.dirname, ".programs"));

@@ -43,6 +43,44 @@ function offline(model) {
 
 // Each of these writes the program's settings, and returns the variables that it needs.
 
+export function setUpClaude(_world, model) {
+  return {
+    ...offline(model),
+    ANTHROPIC_BASE_URL: new URL(model.url).origin,
+    ANTHROPIC_API_KEY: KEY,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    DISABLE_TELEMETRY: "1",
+  };
+}
+
+export function setUpCodex(world, model) {
+  world.write(
+    join(world.user, ".codex/config.toml"),
+    `model = "scripted"
+model_provider = "local"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.plugins = false
+model_providers.local = { name = "local", base_url = "${model.url}", env_key = "CODEX_API_KEY" }
+`,
+  );
+  return { ...offline(model), CODEX_API_KEY: KEY };
+}
+
+export function setUpGemini(world, model) {
+  world.write(
+    join(world.user, ".gemini/settings.json"),
+    JSON.stringify({
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      privacy: { usageStatisticsEnabled: false },
+      telemetry: { enabled: false },
+    }),
+  );
+  const { origin } = new URL(model.url);
+  return { ...offline(model), GOOGLE_GEMINI_BASE_URL: origin, GEMINI_API_KEY: KEY, GEMINI_MODEL: "gemini-2.5-pro" };
+}
+
 export function setUpOpencode(world, model) {
   const provider = {
     npm: "@ai-sdk/openai-compatible",

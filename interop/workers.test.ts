@@ -2,12 +2,47 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { freePort } from "../scripts/free-port.mjs";
 import { call, say, shell, until } from "../test/support/world.ts";
-import { createInteropWorld, scriptFor, setUpHermes, setUpOpencode, setUpQwen, startProgram } from "./programs.ts";
+import {
+  createInteropWorld,
+  scriptFor,
+  setUpClaude,
+  setUpCodex,
+  setUpGemini,
+  setUpHermes,
+  setUpOpencode,
+  setUpQwen,
+  startProgram,
+} from "./programs.ts";
+import { vendorScriptFor } from "./vendor-model.ts";
 
 const GOAL = "Put the greeting in greeting.txt.";
 const CHECK = "grep -qx hello greeting.txt";
 
+const codexShell = (cmd) => call("exec_command", { cmd, login: false });
+
 const agents = {
+  claude: {
+    setUp: setUpClaude,
+    script: vendorScriptFor,
+    shell: (command) => call("Bash", { command }),
+    read: (file_path) => call("Read", { file_path }),
+    write: (file_path, content) => call("Write", { file_path, content }),
+  },
+  codex: {
+    setUp: setUpCodex,
+    script: vendorScriptFor,
+    shell: codexShell,
+    read: (path) => codexShell(`cat ${path}`),
+    write: (path, content) => codexShell(`printf '${content}' > ${path}`),
+  },
+  gemini: {
+    setUp: setUpGemini,
+    hidesExitCodes: true,
+    script: vendorScriptFor,
+    shell: (command) => call("run_shell_command", { command, description: "Run it" }),
+    read: (file_path) => call("read_file", { file_path }),
+    write: (file_path, content) => call("write_file", { file_path, content }),
+  },
   opencode: {
     setUp: setUpOpencode,
     shell: (command) => call("bash", { command, description: "Run it" }),
@@ -29,16 +64,10 @@ const agents = {
 };
 
 /** The agent's first edit has a typo, and its second is right. */
-async function carelessAgent({ setUp, read, write }) {
+async function carelessAgent({ setUp, read, write, script = scriptFor }) {
   const world = await createInteropWorld({ files: { "greeting.txt": "empty\n" } });
   const file = join(world.dir, "greeting.txt");
-  const model = await scriptFor([
-    read(file),
-    write(file, "helo\n"),
-    say("Done."),
-    write(file, "hello\n"),
-    say("Fixed."),
-  ]);
+  const model = await script([read(file), write(file, "helo\n"), say("Done."), write(file, "hello\n"), say("Fixed.")]);
   return { world, model, env: setUp(world, model) };
 }
 
@@ -50,22 +79,25 @@ async function expectOneCorrection(world, model, worker, env) {
   expect(run.code).toBe(0);
   expect(world.read("greeting.txt")).toBe("hello\n");
   // The correction came in the same session, and depute's own model did none of the work.
-  expect(JSON.stringify(model.turns.at(-1).body.messages)).toContain("Done.");
+  expect(JSON.stringify(model.turns.at(-1).body)).toContain("Done.");
   expect(world.turns).toEqual([]);
+  return run.json;
 }
 
 test.each(Object.keys(agents))("the %s preset edits a file in the sandbox, and is corrected once", async (name) => {
   const { world, model, env } = await carelessAgent(agents[name]);
   world.configure({ terminal: { env_passthrough: Object.keys(env) } });
-  await expectOneCorrection(world, model, name, env);
+  const { cost } = await expectOneCorrection(world, model, name, env);
+  // Both turns are counted, and neither twice.
+  if (agents[name].script) expect(cost.promptTokens).toBe(100 * model.turns.length);
 });
 
 test.each(Object.keys(agents))("commands that %s runs are confined, and become evidence", async (name) => {
-  const { setUp, shell } = agents[name];
+  const { setUp, shell, script = scriptFor, hidesExitCodes } = agents[name];
   const world = await createInteropWorld({
     files: { "escape.sh": "touch ~/escaped\n", "good.sh": "echo fine\n", "bad.sh": "echo broken; exit 3\n" },
   });
-  const model = await scriptFor([shell("sh escape.sh"), shell("sh bad.sh"), shell("sh good.sh"), say("Ran them.")]);
+  const model = await script([shell("sh escape.sh"), shell("sh bad.sh"), shell("sh good.sh"), say("Ran them.")]);
   const env = setUp(world, model);
   world.configure({ terminal: { env_passthrough: Object.keys(env) } });
 
@@ -76,11 +108,14 @@ test.each(Object.keys(agents))("commands that %s runs are confined, and become e
 
   expect(json).toMatchObject({ error: null, status: "completed" });
   expect(world.exists(join(world.user, "escaped"))).toBe(false);
-  expect(json.report.claims.filter(({ kind }) => kind === "tool_execution")).toMatchObject([
+  const claims = [
     { text: "terminal: sh escape.sh", verdict: "FAIL" },
     { text: "terminal: sh bad.sh", verdict: "FAIL", evidence: "exit 3" },
     { text: "terminal: sh good.sh", verdict: "PASS", evidence: "exit 0" },
-  ]);
+  ];
+  expect(json.report.claims.filter(({ kind }) => kind === "tool_execution")).toMatchObject(
+    hidesExitCodes ? claims.map(({ text }) => ({ text, verdict: "UNSURE" })) : claims,
+  );
 });
 
 test("a Hermes gateway edits a file, and is corrected once", async () => {
