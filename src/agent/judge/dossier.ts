@@ -104,6 +104,8 @@ export function dossier(work: Work, changes: Changes, questions: readonly OpenQu
     block("The task that the worker was given", excerpt(mask(work.transcript?.prompt ?? ""), share(0.1))),
     block('Files changed (call_id "diff")', excerpt(changes.list, share(0.05))),
     work.baselineIsGuess && "Part of the work may be older than this diff, so what it lacks may still have been done.",
+    work.isOwnChange &&
+      "Others work in this folder too. If a verdict turns on who made a change, and the calls do not show it, it is UNSURE.",
     block('The diff (call_id "diff"), without instruction files for agents', fitPatches(changes.patches, share(0.45))),
     block("The worker's calls, oldest first", fitRows(work.transcript?.calls ?? [], share(0.2), mask)),
     changes.answerIsTheWork && ABOUT_THE_ANSWER,
