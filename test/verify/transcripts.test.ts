@@ -134,3 +134,28 @@ test("of the subagent files in a shared folder, only the session's own are read"
   const { calls } = await readTranscriptFile(write("s.jsonl", use("Task")));
   expect(calls.map(({ name }) => name)).toEqual(["Task", "Edit"]);
 });
+
+test("Codex's children are read from their own rollouts, less what a fork replays", async () => {
+  const { write } = scratch();
+  const meta = (id, parent_thread_id) => ({
+    type: "session_meta",
+    payload: { id, source: { subagent: { thread_spawn: { parent_thread_id } } } },
+  });
+  const call = (name, call_id) => [
+    item({ type: "function_call", call_id, name }),
+    item({ type: "function_call_output", call_id, output: "" }),
+  ];
+  const used = (input_tokens) => ({
+    type: "event_msg",
+    payload: { type: "token_count", info: { total_token_usage: { input_tokens } } },
+  });
+  const parent = [meta("p"), used(10), ...call("spawn_agent", "1")];
+  const path = write("2030/01/31/rollout-p.jsonl", jsonl(parent));
+  expect((await readTranscriptFile(path)).tier).toBe("T1");
+  write("2030/01/31/rollout-c.jsonl", jsonl([meta("c", "p"), ...parent, ...call("spawn_agent", "2"), used(15)]));
+  write("2030/02/01/rollout-g.jsonl", jsonl([meta("g", "c"), ...call("apply_patch", "3"), used(2)]));
+  write("2030/02/01/rollout-x.jsonl", jsonl([meta("x", "other"), ...call("shell", "4")]));
+  const { tier, calls, costs } = await readTranscriptFile(path);
+  expect([tier, costs[0].promptTokens]).toEqual(["T2", 17]);
+  expect(calls.map(({ id, child }) => `${id} ${child}`)).toEqual(["1 undefined", "2 c", "3 g"]);
+});

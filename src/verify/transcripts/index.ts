@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
-import { readdir, stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { stat } from "node:fs/promises";
 import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Transcript } from "../../core/transcript.ts";
+import { childFiles } from "./children.ts";
 import { createLineReader } from "./lines.ts";
 
 export type { HermesSession } from "../../core/transcript.ts";
@@ -35,31 +35,6 @@ export function readTranscriptText(text: string): Transcript {
   return reader.transcript();
 }
 
-/** Claude Code keeps the subagents of `ID.jsonl` under `ID/subagents/`. */
-async function subagentFiles(path: string): Promise<string[]> {
-  const folder = join(path.replace(/\.jsonl$/, ""), "subagents");
-  try {
-    const names = await readdir(folder, { recursive: true });
-    return names.flatMap((name) => (/(^|\/)agent-[^/]*\.jsonl$/.test(name) ? join(folder, name) : [])).sort();
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
-    throw error;
-  }
-}
-
-/** Its older versions keep every session's subagents in the one folder. Their first line names the session. */
-async function siblingFiles(path: string): Promise<string[]> {
-  const mark = `"sessionId":${JSON.stringify(basename(path, ".jsonl"))}`;
-  const files: string[] = [];
-  for (const name of (await readdir(dirname(path))).sort()) {
-    if (!/^agent-.*\.jsonl$/.test(name) || name === basename(path)) continue;
-    const file = join(dirname(path), name);
-    const [head = ""] = await createReadStream(file, { encoding: "utf8", end: 4095 }).toArray();
-    if (head.includes(mark)) files.push(file);
-  }
-  return files;
-}
-
 export async function readTranscriptFile(path: string): Promise<Transcript> {
   const subject = `The transcript ${path}`;
   const reader = createLineReader(subject);
@@ -89,9 +64,8 @@ export async function readTranscriptFile(path: string): Promise<Transcript> {
   try {
     await feed(path);
     const transcript = reader.transcript();
-    if (transcript.format !== "claude-code-session") return transcript;
-    const files = await subagentFiles(path);
-    if (transcript.calls.some(({ kind }) => kind === "delegate")) files.push(...(await siblingFiles(path)));
+    const files = await childFiles(path, transcript);
+    if (files.length === 0) return transcript;
     for (const file of files) await feed(file);
   } catch (cause) {
     if (cause instanceof DeputeError) throw cause;
