@@ -6,6 +6,7 @@ import { parseSchedule } from "../../src/library/cron/schedule.ts";
 import { ChatReply } from "../../src/models/chat-reply.ts";
 import { Failure } from "../../src/models/failure.ts";
 import { applyHunks, parsePatch } from "../../src/tools/patch-v4a.ts";
+import { stepsOf } from "../../src/verify/claims/shell.ts";
 import { planCheck, verifyTranscript } from "../../src/verify/index.ts";
 import { parseReport } from "../../src/verify/report-parser.ts";
 import { readTranscriptText } from "../../src/verify/transcripts/index.ts";
@@ -157,6 +158,12 @@ test("a hidden check stays hidden, whatever stands around it", () => {
 test("bullets", () =>
   readsOrRefuses(fc.record({ text: soup(BULLET), section: pick(["acceptance", "out_of_scope"]) }), planCheck));
 
+test("shell lines", () => {
+  const words =
+    "npm test,$(,<(,((,(,),`,\",',$,{,{ ,},;,&&,|,<<a\n,a,=,>,if ,then ,fi,case ,in ,for ,[[ ,sh -c ,cd ,\\".split(",");
+  return readsOrRefuses(soup(words), stepsOf);
+});
+
 test("reports", () => {
   const head = "## Report\nCONFIDENCE: FAILED\nSTATUS: unsure\nEVIDENCE_TIER: T0\n|\n|\n";
   return readsOrRefuses(soup(["| req-1 | PASS | check | ", " | ", " |\n", "\\", "&#", "9999999;", "`", '"']), (rows) =>
@@ -247,6 +254,32 @@ test.each(
         message: { role: "user", content: [{ type: "tool_result", tool_use_id: "c", content: "ok" }] },
       },
       { type: "result", session_id: "s", result: "Done.", modelUsage: { m: { inputTokens: 1, costUSD: 1 } } },
+    ],
+    rollout: [
+      { type: "session_meta", timestamp: "2030-01-01", payload: { id: "p", cwd: "/p", git: { commit_hash: "a" } } },
+      {
+        type: "response_item",
+        payload: { type: "function_call", call_id: "c", name: "shell", arguments: '{"command":["npm","test"]}' },
+      },
+      { type: "event_msg", payload: { type: "exec_command_end", call_id: "c", exit_code: 0 } },
+      { type: "response_item", payload: { type: "function_call_output", call_id: "c", output: "ok" } },
+      { type: "session_meta", payload: { id: "k", source: { subagent: { thread_spawn: { parent_thread_id: "p" } } } } },
+      { type: "event_msg", payload: { type: "token_count", info: { total_token_usage: { input_tokens: 1 } } } },
+    ],
+    atif: [
+      {
+        agent: { model_name: "m" },
+        steps: [
+          {
+            source: "agent",
+            message: "All tests pass.",
+            tool_calls: [{ tool_call_id: "c", function_name: "bash", arguments: USE.input }],
+            observation: { results: [{ source_call_id: "c", content: "<returncode>0</returncode>" }] },
+            metrics: { prompt_tokens: 1, cost_usd: 1 },
+          },
+        ],
+        subagent_trajectories: [{ trajectory_id: "k", agent: {}, steps: [{ source: "agent", message: "a" }] }],
+      },
     ],
     codex: [
       { type: "thread.started", thread_id: "t" },

@@ -137,3 +137,9 @@ test.each([
   const findings = findingsFromTranscript(checks, transcriptOf(calls, "It is 42."), { checks: { lint: "make tidy" } });
   expect(findings).toMatchObject([{ verdict }]);
 });
+
+test.each(["$(", "$(')' ", "<("])("a line of nested %j is not parsed, so what it ran is in doubt", (opener) => {
+  const { checks } = planCheck({ text: "`npm test` passes", section: "acceptance" });
+  const transcript = transcriptOf([`npm test; echo ${opener.repeat(15_000)}`], "");
+  expect(findingsFromTranscript(checks, transcript, { checks: {} })).toMatchObject([{ verdict: "UNSURE" }]);
+});

@@ -98,7 +98,8 @@ function judgeLastRun(label: string, expected: Expectation, matches: Matcher, hi
   if (!action) {
     const nearest = akin.at(-1)?.call.command;
     if (nearest) return unsure(`${label}: only run in part or in another form, as ${oneLine(nearest)}`);
-    const hidden = history.some(({ call }) => call.kind === "script" && call.input.includes(label));
+    const isScript = ({ call, step }: Action) => call.kind === "script" || `${step?.argv}` === "sh";
+    const hidden = history.some((each) => isScript(each) && (each.call.command ?? each.call.input).includes(label));
     return hidden ? unsure(`${label}: only run from a script`) : fail(`${label}: never run in the transcript`);
   }
   const found = judgeRun(expected, action);

@@ -25,6 +25,9 @@ export interface Shell {
 }
 
 const LONGEST_LINE = 200_000;
+/** The parser reads a line once more for each level of substitution. */
+const DEEPEST_NESTING = 16;
+const MOST_REREAD = 20_000_000;
 const ASSIGNMENT = /^\w+=/;
 const WRAPPER = /^(?:env|time|timeout|nice|nohup|stdbuf|sudo|exec)$/;
 const WRAPPER_ARGUMENT = /^-|^[\d.]+[smh]?$/;
@@ -132,7 +135,19 @@ function* ofNode(node: SyntaxNode, shell: Shell, unmasked: boolean): Generator<S
   }
 }
 
-function ofScript(line: string, shell: Shell, unmasked: boolean): Generator<Step> {
+function isTooHard(line: string): boolean {
+  let [depth, opened] = [0, 0];
+  for (const [mark] of line.matchAll(/[$<>]\(|\)/g)) {
+    depth = mark === ")" ? Math.max(0, depth - 1) : depth + 1;
+    if (mark !== ")") opened++;
+    // Quotes can hide the true depth, but it is never more than the count.
+    if (depth > DEEPEST_NESTING || opened * line.length > MOST_REREAD) return true;
+  }
+  return line.length > LONGEST_LINE;
+}
+
+function ofScript(line: string, shell: Shell, unmasked: boolean): Iterable<Step> {
+  if (isTooHard(line)) return [{ argv: ["sh"], env: [], folder: shell.folder, writes: [], unmasked: false }];
   const { commands, errors } = parse(line);
   return ofList(commands, shell, unmasked && !errors?.length);
 }
@@ -145,8 +160,7 @@ export const newShell = (folder = "."): Shell => ({
   diverted: false,
 });
 
-/** In the order written, leaving `shell` as the line does. A line that is too long to read is one unknown program. */
+/** In the order written, leaving `shell` as the line does. A line that is too long or deep to read is one unknown program. */
 export function stepsOf(line: string, shell = newShell()): Step[] {
-  if (line.length > LONGEST_LINE) return [{ argv: ["sh"], env: [], folder: shell.folder, writes: [], unmasked: false }];
   return [...ofScript(line, shell, true)];
 }
