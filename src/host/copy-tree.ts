@@ -107,13 +107,16 @@ function linkNeighbours({ root, mirror, leaveOut }: TreeCopy): void {
   }
 }
 
-export async function copyTree(copy: TreeCopy): Promise<void> {
+/** Resolves with the number of entries. */
+export async function copyTree(copy: TreeCopy): Promise<number> {
+  let entries = 0;
   const folders = new Set([copy.root]);
   let sliceEnd = performance.now() + SLICE_MS;
   for (const folder of folders) {
     fs.mkdirSync(copy.mirror + folder, { recursive: true });
     for (const entry of unlessUnreadable(() => fs.readdirSync(folder, { withFileTypes: true }))) {
       const path = folder + sep + entry.name;
+      entries++;
       if (!copy.leaveOut(path))
         for (const next of unlessUnreadable(() => copyEntry(path, entry, copy))) folders.add(next);
       if (performance.now() < sliceEnd) continue;
@@ -123,4 +126,5 @@ export async function copyTree(copy: TreeCopy): Promise<void> {
     }
   }
   if (!copy.inPlace) linkNeighbours(copy);
+  return entries;
 }

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -49,25 +49,49 @@ function abandonedIn(copies: string): string[] {
     .filter(isAbandoned);
 }
 
+/** A copy of more entries than this is removed while the work goes on. */
+const QUICK_TO_REMOVE = 1000;
+
+/** The last janitor that nobody waited for. */
+let unattended: ChildProcess | undefined;
+
+async function finished(janitor: ChildProcess | undefined): Promise<void> {
+  if (!janitor || janitor.exitCode !== null || janitor.signalCode !== null) return;
+  janitor.ref();
+  await once(janitor, "exit");
+}
+
+/** Waiting for the one before keeps large copies from piling up on a slow disk. */
+function leaveToFinish(janitor: ChildProcess): Promise<void> {
+  const previous = unattended;
+  unattended = janitor;
+  janitor.unref();
+  return finished(previous);
+}
+
+interface Holder {
+  readonly path: string;
+  entries: number;
+}
+
 /** Lends a fresh folder, out of every agent's reach, that is removed even if this process is killed. */
-async function withHolder<T>({ scratch }: Workspace, use: (holder: string) => Promise<T>): Promise<T> {
+async function withHolder<T>({ scratch }: Workspace, use: (holder: Holder) => Promise<T>): Promise<T> {
   const copies = join(dirname(scratch), "copies");
   mkdirSync(copies, { recursive: true, mode: 0o700 });
-  const holder = mkdtempSync(`${copies}/`);
-  const janitor = spawn("/bin/sh", ["-c", JANITOR, "depute-janitor", holder, ...abandonedIn(copies)], {
+  const holder = { path: mkdtempSync(`${copies}/`), entries: 0 };
+  const janitor = spawn("/bin/sh", ["-c", JANITOR, "depute-janitor", holder.path, ...abandonedIn(copies)], {
     cwd: "/",
     env: { PATH: SYSTEM_PATH },
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
   await once(janitor, "spawn");
-  const removed = once(janitor, "exit");
   try {
-    writeFileSync(join(holder, "owner"), processIdentity());
+    writeFileSync(join(holder.path, "owner"), processIdentity());
     return await use(holder);
   } finally {
     janitor.stdin.destroy();
-    await removed;
+    await (holder.entries > QUICK_TO_REMOVE ? leaveToFinish(janitor) : finished(janitor));
   }
 }
 
@@ -92,8 +116,8 @@ function withScratch(workspace: Workspace, scratch: string): Workspace {
   };
 }
 
-async function makeCopy(original: Workspace, holder: string, kind: Kind, signal: AbortSignal): Promise<Copy> {
-  const own = withScratch(original, join(holder, "s"));
+async function makeCopy(original: Workspace, holder: Holder, kind: Kind, signal: AbortSignal): Promise<Copy> {
+  const own = withScratch(original, join(holder.path, "s"));
   const { cwd, policy, scratch: mirror } = own;
   const runner = (workspace: Workspace, mount: Mount) => (command: string, timeoutMs: number) =>
     runSandboxed({ workspace, command, timeoutMs, signal, mount });
@@ -106,11 +130,12 @@ async function makeCopy(original: Workspace, holder: string, kind: Kind, signal:
   const inPlace = policy.sandbox && (await launcherName(own.env)) === "bubblewrap";
   const root = inPlace ? cwd : repositoryRoot(original);
   const guarded = { ...original.policy, sandbox: true };
-  const leaveOut = (path: string) => accessTo(guarded, path) === "none" || isWithin(dirname(holder), path);
+  const leaveOut = (path: string) => accessTo(guarded, path) === "none" || isWithin(dirname(holder.path), path);
   // Apart from the temporary folder, which a workspace under /tmp would otherwise land in.
   const files = join(mirror, "fs");
   try {
-    await copyTree({ root, mirror: files, inPlace, linkPackages: kind === "linked" && !inPlace, leaveOut, signal });
+    const linkPackages = kind === "linked" && !inPlace;
+    holder.entries = await copyTree({ root, mirror: files, inPlace, linkPackages, leaveOut, signal });
   } catch (cause) {
     signal.throwIfAborted();
     throw new DeputeError("host_failed", `Could not copy ${root} to check it: ${messageOf(cause)}`, { cause });

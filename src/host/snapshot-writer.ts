@@ -87,7 +87,9 @@ async function writeTree(workspace: Workspace, index: string, indexedAt: number 
   const { cwd } = workspace;
   const { createHash } = await import("node:crypto");
   const privateDir = storeOf(workspace);
-  const options = { cwd, privateDir, config: CONFIG, env: { GIT_WORK_TREE: cwd, GIT_INDEX_FILE: index } };
+  // Without the padding, glibc hands zlib's buffers back to the kernel after each file, which doubles the time.
+  const env = { GIT_WORK_TREE: cwd, GIT_INDEX_FILE: index, MALLOC_TOP_PAD_: "4000000" };
+  const options = { cwd, privateDir, config: CONFIG, env };
   const hidden = hiddenInside(workspace).map((path) => toRaw(relative(cwd, path)));
   const isHidden = (path: RawPath) => hidden.some((folder) => isWithin(folder, path));
   const [known, listed] = await Promise.all([git(["ls-files", "-z"], options), listFiles(cwd, privateDir, isHidden)]);

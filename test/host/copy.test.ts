@@ -85,3 +85,10 @@ test("kill -9 leaves no copy behind", async () => {
   holder.kill("SIGKILL");
   await until("the copy to go", () => copiesIn(world).length === 0);
 });
+
+test("a large copy is removed after its command has returned", async () => {
+  const world = toolWorld({ grants: { sandbox: false } });
+  world.sh("seq 1001 | xargs touch");
+  for (const _ of [1, 2]) expect((await runInCopy(world.workspace, "rm 1", 20_000, signal)).exitCode).toBe(0);
+  await until("the copies to go", () => copiesIn(world).length === 0);
+});
