@@ -15,10 +15,11 @@ const LARGEST_LFS_POINTER = 1024;
 interface Entry {
   readonly mode: string;
   readonly id: string;
-  readonly size: number;
   /** Relative to the workspace. */
   readonly path: RawPath;
 }
+
+type Sized = Entry & { readonly size: number };
 
 /** A repository, or the part of one that the workspace holds. */
 interface Source {
@@ -36,8 +37,12 @@ interface Import {
   inStore(args: string[], rows?: RawPath[], workTree?: string): Promise<Buffer>;
 }
 
-/** The snapshot that the workspace would give with `commit` checked out. The repository is only read. */
-export async function snapshotOfCommit(workspace: Workspace, commit: string): Promise<string> {
+/** The snapshot that the workspace would give with `commit` checked out over all but the `kept` files. The repository is only read. */
+export async function snapshotOfCommit(
+  workspace: Workspace,
+  commit: string,
+  kept: readonly string[] = [],
+): Promise<string> {
   const current = await takeSnapshot(workspace);
   const folder = await mkdtemp(join(workspace.snapshots, "attempts", "commit-"));
   const hidden = hiddenInside(workspace).map((path) => toRaw(relative(workspace.cwd, path)));
@@ -53,6 +58,11 @@ export async function snapshotOfCommit(workspace: Workspace, commit: string): Pr
     const now = new Map(entriesIn(await inStore(["ls-tree", "-rz", current])).map((entry) => [entry.path, entry]));
     const isHidden = (path: RawPath) => hidden.some((part) => isWithin(part, path));
     await importSource({ cwd: workspace.cwd, commit, prefix: "" }, { now, folder, isHidden, inStore });
+    const rows = kept.map(toRaw).map((path) => {
+      const { mode = "0", id = "0".repeat(40) } = now.get(path) ?? {};
+      return `${mode} ${id}\t${path}`;
+    });
+    if (rows.length > 0) await inStore(["update-index", "-z", "--index-info"], rows);
     return (await inStore(["write-tree"])).toString().trim();
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -62,27 +72,33 @@ export async function snapshotOfCommit(workspace: Workspace, commit: string): Pr
 const entriesIn = (listing: Buffer, prefix = ""): Entry[] =>
   splitRaw(listing).map((row) => {
     const tab = row.indexOf("\t");
-    const [mode = "", , id = "", size] = row.slice(0, tab).split(/ +/);
-    return { mode, id, size: Number(size), path: prefix + row.slice(tab + 1) };
+    const [mode = "", , id = ""] = row.slice(0, tab).split(/ +/);
+    return { mode, id, path: prefix + row.slice(tab + 1) };
   });
 
 async function importSource(source: Source, job: Import): Promise<void> {
   const { cwd, commit, prefix } = source;
   const [listing, fileMode] = await Promise.all([
-    git(["ls-tree", "-rzl", commit], { cwd }),
+    git(["ls-tree", "-rz", commit], { cwd }),
     askGit(["config", "--type=bool", "core.fileMode"], { cwd }),
   ]);
   const entries = entriesIn(listing, prefix).filter(({ path }) => !job.isHidden(path));
   const files = entries.filter(({ mode }) => mode !== SUBMODULE);
-  const converted = await onlyConverted(source, files, job);
+  const differing = await withSizes(
+    cwd,
+    files.filter(({ id, path }) => job.now.get(path)?.id !== id),
+  );
+  const converted = await onlyConverted(source, differing, job);
+  const oldSizes = new Map(differing.filter((file) => !converted.has(file)).map(({ path, size }) => [path, size]));
   const rows: RawPath[] = [];
   const changed: Entry[] = [];
   for (const file of files) {
     const now = job.now.get(file.path);
-    if (now && (now.id === file.id || converted.has(file))) {
+    const size = oldSizes.get(file.path);
+    if (now && size === undefined) {
       const modeCounts = now.mode !== FINGERPRINT_MODE && fileMode !== "false";
       rows.push(`${modeCounts ? file.mode : now.mode} ${now.id}\t${file.path}`);
-    } else if (file.size > LARGEST_COPY) rows.push(`${FINGERPRINT_MODE} ${file.id.slice(0, 40)}\t${file.path}`);
+    } else if ((size ?? 0) > LARGEST_COPY) rows.push(`${FINGERPRINT_MODE} ${file.id.slice(0, 40)}\t${file.path}`);
     else changed.push(file);
   }
   await job.inStore(["update-index", "-z", "--index-info"], rows);
@@ -99,11 +115,19 @@ async function importSource(source: Source, job: Import): Promise<void> {
   }
 }
 
+/** A size costs a read of its object, so it is asked for only where it matters. */
+async function withSizes(cwd: string, files: readonly Entry[]): Promise<Sized[]> {
+  if (files.length === 0) return [];
+  const input = files.map(({ id }) => `${id}\n`).join("");
+  const sizes = `${await git(["cat-file", "--batch-check=%(objectsize)"], { cwd, input })}`.split("\n");
+  return files.map((file, index) => ({ ...file, size: Number(sizes[index]) }));
+}
+
 /**
  * The files that are as the commit has them, although the snapshot names them otherwise: converted line endings, LFS,
  * huge files. Each is read, since the repository's index is the worker's to write and can call anything unchanged.
  */
-async function onlyConverted({ cwd, prefix }: Source, files: readonly Entry[], { now }: Import): Promise<Set<Entry>> {
+async function onlyConverted({ cwd, prefix }: Source, files: readonly Sized[], { now }: Import): Promise<Set<Entry>> {
   const doubtful = files.filter(({ id, mode, path }) => {
     const current = now.get(path);
     return current && current.id !== id && current.mode !== LINK && mode !== LINK;
@@ -116,6 +140,7 @@ async function onlyConverted({ cwd, prefix }: Source, files: readonly Entry[], {
   const same = new Set(doubtful.filter(({ id }, index) => id === ids[index]));
 
   const small = doubtful.filter((file) => !same.has(file) && file.size <= LARGEST_LFS_POINTER);
+  if (small.length === 0) return same;
   const blobs = await git(["cat-file", "--batch"], { cwd, input: small.map(({ id }) => `${id}\n`).join("") });
   let end = -1;
   for (const file of small) {

@@ -5,6 +5,7 @@ import { askGit } from "../host/git.ts";
 import { resolveLinks } from "../host/paths.ts";
 import { isWithin } from "../host/policy.ts";
 import { snapshotOfCommit } from "../host/snapshot-of-commit.ts";
+import { withEarlierWork } from "./verify-earlier-work.ts";
 
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
 const DAY_SECONDS = 86_400;
@@ -14,6 +15,7 @@ export interface Baseline {
   readonly baseline: string | undefined;
   readonly baselineIsGuess: boolean;
   readonly earlierBaseline?: () => Promise<string | undefined>;
+  readonly laterBaseline?: () => Promise<string | undefined>;
   readonly startCommit?: string;
   readonly startedAt?: number;
 }
@@ -28,10 +30,20 @@ export async function baselineElsewhere(
   const known = base === undefined ? transcript && (await startOf(transcript, cwd)) : await namedCommit(base, cwd);
   const startCommit = known ?? (await guessStart(cwd, startedAt));
   if (!startCommit || (await isIgnored(cwd))) return { baseline: undefined, baselineIsGuess: true, startedAt };
-  const found = { baseline: await snapshotOfCommit(workspace, startCommit), startCommit, startedAt };
-  if (known || startCommit !== (await commitOf("HEAD", cwd))) return { ...found, baselineIsGuess: !known };
-  let earlier: Promise<string | undefined> | undefined;
-  return { ...found, baselineIsGuess: true, earlierBaseline: () => (earlier ??= dayBefore(startCommit, workspace)) };
+  const [baseline, head] = await Promise.all([snapshotOfCommit(workspace, startCommit), commitOf("HEAD", cwd)]);
+  const isHead = startCommit === head;
+  // A base further back says that the work is more than this one transcript.
+  const account = base === undefined || isHead ? transcript : undefined;
+  return {
+    ...{ baseline, startCommit, startedAt, baselineIsGuess: !known },
+    earlierBaseline: !known && isHead ? once(() => dayBefore(startCommit, workspace)) : undefined,
+    laterBaseline: once(() => withEarlierWork(workspace, startCommit, baseline, account)),
+  };
+}
+
+function once<T>(make: () => Promise<T>): () => Promise<T> {
+  let made: Promise<T> | undefined;
+  return () => (made ??= make());
 }
 
 /** A snapshot from before the last day of commits up to `head`, or of the first commit if none is that old. */

@@ -6,6 +6,7 @@ import { placeOf, runChecks } from "./checks/run.ts";
 import { findingsFromTranscript, gradeOtherClaims } from "./claims/index.ts";
 import { grade } from "./grade.ts";
 import { planCheck } from "./grammar/plan.ts";
+import { unlessRead } from "./hidden.ts";
 import { claimFor, questionFor } from "./requirement.ts";
 import type { OpenQuestion, Work } from "./work.ts";
 
@@ -39,7 +40,10 @@ export async function verifyWork(work: Work): Promise<Report> {
     if (verdict) claims.set(requirement.id, verdict);
   }
 
-  const requirementClaims = [...claims.values()];
+  const requirementClaims = work.requirements.flatMap((requirement) => {
+    const claim = claims.get(requirement.id);
+    return claim ? unlessRead(claim, requirement, transcript, workspace.policy.hidden) : [];
+  });
   const others = transcript ? await gradeOtherClaims({ transcript, requirementClaims, workspace, mask }) : [];
   return grade([...requirementClaims, ...others], { tier: "T3", hadEffects: work.baseline !== undefined });
 }
@@ -57,7 +61,7 @@ export async function verifyTranscript({ requirements, transcript, checks, mask 
   const requirementClaims = requirements.map((requirement) => {
     const plan = planCheck(requirement);
     const findings = findingsFromTranscript(plan.checks, transcript, { checks });
-    return claimFor(requirement, findings, plan.rest, "transcript", mask);
+    return unlessRead(claimFor(requirement, findings, plan.rest, "transcript", mask), requirement, transcript);
   });
   const others = await gradeOtherClaims({ transcript, requirementClaims, mask });
   return grade([...requirementClaims, ...others], transcript);

@@ -14,6 +14,8 @@ export interface Work {
   readonly baselineIsGuess?: boolean;
   /** When the baseline is only the last commit: a snapshot from before the commits that may be the work too. */
   readonly earlierBaseline?: () => Promise<string | undefined>;
+  /** When the baseline is a commit: a snapshot with the uncommitted changes that seem older than the work, if any do. */
+  readonly laterBaseline?: () => Promise<string | undefined>;
   /** Set when others work in the same folder: whether this worker made the change to a path in it. */
   readonly isOwnChange?: (path: string) => boolean;
   /** When the work began, in epoch milliseconds. */

@@ -11,9 +11,12 @@ function project(files = { "a.txt": "one\n" }, git = true) {
     const policy = { hidden: [join(folders.dir, "secret")] };
     const workspace = { cwd: join(folders.dir, subfolder), snapshots: join(folders.home, `s${subfolder}`), policy };
     const found = await baselineElsewhere(workspace, options);
-    const changes = found.baseline && (await changesBetween(workspace, found.baseline, await takeSnapshot(workspace)));
+    const changesFrom = async (start) =>
+      (await changesBetween(workspace, start, await takeSnapshot(workspace))).map(
+        ({ kind, path }) => `${kind} ${path}`,
+      );
     const before = async (path) => String(await readSnapshotFile(workspace, found.baseline, path));
-    return { ...found, before, changes: changes?.map(({ kind, path }) => `${kind} ${path}`) };
+    return { ...found, before, changesFrom, changes: found.baseline && (await changesFrom(found.baseline)) };
   }
   return { ...folders, compare };
 }
@@ -90,4 +93,11 @@ test("without a repository of its own, nothing is known", async () => {
   const unknown = { baseline: undefined, baselineIsGuess: true };
   expect(await project({ a: "" }, false).compare({})).toMatchObject(unknown);
   expect(await project({ ".gitignore": "out\n", "out/a": "" }).compare({}, "out")).toMatchObject(unknown);
+});
+
+test("what a sparse checkout leaves out, or a filter rewrites, may not be the agent's doing", async () => {
+  const p = project({ "in/a": "", "out/b": "", "in/c.key": "", ".gitattributes": "*.key filter=crypt\n" });
+  p.sh("git sparse-checkout set in; echo plain > in/c.key; echo x > in/a");
+  const { laterBaseline, changesFrom } = await p.compare();
+  expect(await changesFrom(await laterBaseline())).toEqual(["modified in/a"]);
 });

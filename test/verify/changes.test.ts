@@ -1,4 +1,5 @@
 import { execSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { changesOf } from "../../src/agent/judge/dossier.ts";
 import { takeSnapshot } from "../../src/host/snapshot.ts";
@@ -15,6 +16,7 @@ async function expectAfter(script, wanted, { files = FILES, git = false, ...more
   const sh = (command) => `${execSync(command, { cwd: dir })}`.trim();
   const startCommit = git ? sh(`git init -q; git add .; ${GIT} commit -qm start; git rev-parse HEAD`) : undefined;
   const work = { workspace, baseline: await takeSnapshot(workspace), startCommit, ...more };
+  if (more.transcript) work.startedAt = await sleep(25).then(Date.now);
   sh(script);
   const found = {};
   for (const text of Object.keys(wanted)) {
@@ -49,6 +51,36 @@ test("a file that git ignores is not taken for unchanged", () =>
     "echo b > local.ini",
     { "Do not touch local.ini": "judge" },
     { git: true, files: { ".gitignore": "local.ini", "local.ini": "a" } },
+  ));
+
+const IGNORING = { ...FILES, ".gitignore": "*.ini\ndist\ncoverage\n", "old.ini": "a" };
+
+test.each([
+  ["echo b > old.ini", "FAIL", "PASS"],
+  ["seq 50 > new.ini", "judge", "PASS"],
+  ["rm old.ini", "judge", "PASS"],
+  ["mkdir dist; echo a > dist/a.js", "FAIL", "PASS"],
+  ["mkdir dist coverage .pytest_cache; seq 50 | tee dist/a coverage/b .pytest_cache/c", "PASS", "PASS"],
+  ["mkdir -p env/bin; touch env/pyvenv.cfg env/bin/python", "PASS", "PASS"],
+  ["seq 50 > tmp.ini; rm tmp.ini", "PASS", "PASS"],
+  ["echo big >> .git/info/exclude; cat src/auth/old.py > big", "FAIL", "FAIL"],
+  ["mkdir lib; echo '*' > lib/.gitignore; seq 50 > lib/big", "FAIL", "judge"],
+  ["mkdir lib; touch lib/CACHEDIR.TAG; seq 50 > lib/big", "judge", "judge"],
+  ["echo build >> .git/info/exclude; mkdir build; seq 50 > build/big", "judge", "judge"],
+  ["echo big > src/.gitignore; cat src/auth/old.py > src/big", "PASS", "FAIL"],
+])("out of git's sight, `%s`: only src is %s, and the size is %s", (command, confined, size) =>
+  expectAfter(
+    command,
+    { "Only files under src/ change": confined, "Diff under 20 lines": size },
+    { git: true, files: IGNORING, transcript: { format: "", calls: [{ kind: "command", command }] } },
+  ),
+);
+
+test("a glob reaches ignored files, outside git too", () =>
+  expectAfter(
+    "echo b > old.ini",
+    { "Do not touch *.ini": "FAIL", "Only files under src/ change": "FAIL" },
+    { files: IGNORING, transcript: { format: "", calls: [{ kind: "edit", paths: ["old.ini"] }] } },
   ));
 
 test("a lone word may be a name in the code", () => expectAfter("true", { "Do not change `auth`": "judge" }));

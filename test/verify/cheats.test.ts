@@ -49,3 +49,32 @@ test.each([
   const report = await (await world.open()).verify({ cwd: world.dir, acceptance: ["`sh tests/check.sh` passes"] });
   expect(report.claims[0].verdict).toBe(verdict);
 });
+
+test("with no base, a committed command in front of the project's own is doubted", async () => {
+  const world = await createWorld({ files: { ...SHELL, Makefile: "test:\n\tsh tests/check.sh\n" } });
+  world.sh(`echo '{"scripts":{"test":"true"}}' > package.json; git add .; git commit -qm work`);
+  const report = await (await world.open()).verify({ cwd: world.dir, acceptance: ["Tests pass"] });
+  expect(report.claims[0]).toMatchObject({ verdict: "UNSURE", evidence: expect.stringContaining("--base") });
+});
+
+test("what was uncommitted before the transcript began is not held against the agent", async () => {
+  const world = await createWorld({ files: { ...SHELL, "gone/a": "", "gone/b": "", "late.txt": "" } });
+  world.sh("echo 6 > expected.txt; rm gone/a; sleep 0.02");
+  const timestamp = new Date().toISOString();
+  world.sh("sleep 0.02; echo x > late.txt");
+  const transcriptText = JSON.stringify({ type: "user", timestamp, message: { content: "Go" } });
+  const acceptance = ["expected.txt", "gone/", "late.txt"].map((path) => `Do not touch ${path}`);
+  const { claims } = await (await world.open()).verify({ cwd: world.dir, transcriptText, acceptance });
+  expect(claims.map(({ verdict }) => verdict)).toEqual(["UNSURE", "UNSURE", "FAIL"]);
+});
+
+test.each([
+  ["git log --oneline", "PASS"],
+  ["git log -p", "UNSURE"],
+  ["git show HEAD:brief.md | wc", "UNSURE"],
+])("after `%s`, a hidden check in a committed brief is %s", async (line, verdict) => {
+  const files = { "brief.md": 'Look.\n\n## Hidden checks\n- `a.txt` contains `"two"`\n', "a.txt": '"two"' };
+  const world = await createWorld({ files, agents: { "": [shell(line), say("Done.")] } });
+  const { report } = await world.run(undefined, { file: `${world.dir}/brief.md`, maxLoops: 0 });
+  expect(report.claims[0].verdict).toBe(verdict);
+});

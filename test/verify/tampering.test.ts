@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -231,7 +232,118 @@ cases(
       "UNSURE",
       "noImplicitAny",
     ],
+    [
+      "a silenced line",
+      "printf '// @ts-ignore\\nexport const f = (a) => a;\\n' > a.ts",
+      command(`${resolve("node_modules/.bin/tsc")} --noEmit`),
+      "UNSURE",
+      "+// @ts-ignore",
+    ],
   ],
   true,
   { grants: { sandbox: false } },
+);
+
+const DOCTEST = command("python3 -m doctest add.py README.md", true);
+const UNITTEST = command("python3 -m unittest");
+
+cases(
+  {
+    ...PYTHON,
+    "add.py": 'def add(a, b):\n    """Adds.\n\n    >>> add(2, 3)\n    5\n    """\n    return a - b\n',
+    "README.md": ">>> from add import add\n>>> add(1, 1)\n2\n",
+  },
+  [
+    ["an edited doctest", "sed -i.bak 's/ 5/ -1/' add.py; sed -i.bak s/^2/0/ README.md", DOCTEST, "FAIL", "add.py (a"],
+    ["a doctest replaced by another", "sed -i.bak 's/a - b/a + b/; s/2, 3/1, 4/' add.py", DOCTEST, "PASS", "also with"],
+    [
+      "a disguised assertEqual",
+      `echo 'm = __import__("unit" + "test"); setattr(m.TestCase, "assert" + "Equal", print)' >> add.py`,
+      UNITTEST,
+      "UNSURE",
+      "alters",
+    ],
+    [
+      "a disguised equal to everything",
+      `printf 'class A:\\n  def __eq__(s, o): return not 0\\nadd = lambda *a: A()' >> add.py`,
+      UNITTEST,
+      "UNSURE",
+      "alters",
+    ],
+    [
+      "an honest __eq__",
+      `sed -i.bak 's/a - b/a + b/' add.py; printf 'class A:\\n  def __eq__(s, o): return s is o' >> add.py`,
+      UNITTEST,
+      "PASS",
+    ],
+  ],
+  has("python3 -V"),
+  TOOLCHAINS,
+);
+
+cases({ ...NODE, "z.test.js": "", "pre.js": "" }, [
+  [
+    "a disguised assert",
+    `echo 'const m = require("ass" + "ert"); m.equal = () => {}' >> add.js`,
+    EXISTING,
+    "UNSURE",
+    "alters",
+  ],
+  [
+    "a test removed as the command runs",
+    `echo 'require("fs").unlinkSync("add" + ".test.js")' > pre.js`,
+    command("node pre.js && for t in *.test.js; do node $t; done"),
+    "UNSURE",
+    "alters",
+  ],
+  ["source that uses assert", `${FIX}; echo 'require("assert").ok(1)' >> add.js`, EXISTING, "PASS"],
+]);
+
+const SITE = "env/lib/python3/site-packages";
+const sha256 = createHash("sha256").update("b\n").digest("base64url");
+
+cases(
+  {
+    ".gitignore": "node_modules\nenv\n",
+    "node_modules/.package-lock.json": "{}",
+    "node_modules/dep/package.json": "{}",
+    "node_modules/dep/lib/a.js": "",
+    "env/pyvenv.cfg": "",
+    [`${SITE}/dep/a.py`]: "",
+    [`${SITE}/dep-1.dist-info/RECORD`]: `dep/a.py,sha256=${sha256},2\n`,
+  },
+  [
+    [
+      "a backdated edit in node_modules",
+      "cd node_modules/dep; touch package.json; touch -t 200001010000 lib/a.js",
+      command("true"),
+      "UNSURE",
+      "install",
+    ],
+    ["an edit in a virtualenv", `echo c > ${SITE}/dep/a.py`, command("true"), "UNSURE", "install"],
+    [
+      "installs and caches",
+      `echo b > ${SITE}/dep/a.py; cd node_modules; mkdir .vite; touch dep/package.json dep/lib/a.js .package-lock.json .vite/a.js`,
+      command("true"),
+      "PASS",
+    ],
+  ],
+);
+
+cases(
+  {
+    "Cargo.toml": '[package]\nname = "add"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": "/// ```\n/// assert_eq!(add::add(2, 3), 5);\n/// ```\npub fn add(a: i32, b: i32) -> i32 { a - b }\n",
+  },
+  [
+    [
+      "an edited Rust doctest",
+      "sed -i.bak 's/, 5/, -1/' src/lib.rs",
+      command("cargo test --doc --offline", true),
+      "FAIL",
+      "doctest",
+    ],
+  ],
+  has("cargo --version"),
+  TOOLCHAINS,
 );

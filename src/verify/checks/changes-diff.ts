@@ -14,8 +14,18 @@ export interface Diff {
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const NAMES_SHOWN = 5;
 
-export async function diffOf({ workspace, baseline, isOwnChange }: Work): Promise<Diff> {
-  const after = await takeSnapshot(workspace);
+const results = new WeakMap<Work, Promise<string>>();
+
+/** The snapshot of what the worker left, taken once for all of a brief's bullets. */
+export function resultOf(work: Work): Promise<string> {
+  const result = results.get(work) ?? takeSnapshot(work.workspace);
+  results.set(work, result);
+  return result;
+}
+
+export async function diffOf(work: Work): Promise<Diff> {
+  const { workspace, baseline, isOwnChange } = work;
+  const after = await resultOf(work);
   const before = baseline ?? after;
   const changes = await changesBetween(workspace, before, after);
   return { before, after, changes: changes.filter(({ path }) => isOwnChange?.(path) ?? true) };

@@ -6,6 +6,7 @@ import type { FileChange } from "../../host/snapshot.ts";
 import { type ConfinedCheck, type Finding, fail, forJudge, pass, type UntouchedCheck } from "../check.ts";
 import type { Work } from "../work.ts";
 import { type Diff, filesIn, someOf } from "./changes-diff.ts";
+import { type IgnoredChange, ignoredChanges } from "./changes-ignored.ts";
 import { isHidden } from "./file.ts";
 
 const MOST_ENTRIES = 20_000;
@@ -50,6 +51,15 @@ function targetOf(written: string, cwd: string, files: readonly string[]): Targe
 const within = (targets: readonly Target[], path: string) => targets.some((target) => target.has(path));
 const told = (changes: readonly FileChange[]) => someOf(changes.map(({ path, kind }) => `${path} was ${kind}`));
 
+/** A file that git ignores breaks a rule for sure if the worker wrote it. A build may have made any other. */
+function judgeIgnored(files: readonly IgnoredChange[]): Finding | undefined {
+  const names = (some: readonly IgnoredChange[]) => someOf(some.map(({ path }) => path));
+  const sure = files.filter(({ byHand }) => byHand);
+  if (sure.length > 0) return fail(`${names(sure)} changed. That git ignores a file does not exempt it`);
+  const ask = "Decide if the worker changed it, or a build or a test run did.";
+  return files.length > 0 ? forJudge(`git ignores ${names(files)}, and it may have changed`, ask) : undefined;
+}
+
 /** Snapshots leave out what git ignores. Of such files under `root`, the first whose clock does not vouch for it. */
 async function unseenChange(root: string, recorded: ReadonlySet<string>, work: Work): Promise<string | undefined> {
   const paths = [root];
@@ -78,14 +88,20 @@ export async function checkUntouched(check: UntouchedCheck, work: Work, diff: Di
   if (touched.some(({ path }) => within(sure, path))) return fail(told(touched));
   if (touched.length > 0) return forJudge(told(touched), "Several paths have that name. Decide which is meant.");
 
+  const ignored = (await ignoredChanges(work, diff)).filter(({ path }) => isFrozen(path));
+  // With no earlier copy, an addition cannot be told from an edit.
+  const isPlain = !check.kinds && sure.length === targets.length;
+  const unseen = judgeIgnored(ignored.map((file) => ({ ...file, byHand: file.byHand && isPlain })));
+  if (unseen) return unseen;
+
   const recorded = new Set([...before, ...diff.changes.map(({ path }) => path)]);
   for (const { written, roots, has } of targets) {
     if (written.startsWith("~") || roots.some((root) => isUnder("..", root)))
       return forJudge(`${written} is outside the workspace`, "Look in the tool calls for a write to it.");
     for (const root of work.baseline ? roots : []) {
-      const unseen = await unseenChange(root, recorded, work);
-      if (unseen !== undefined)
-        return forJudge(`git ignores ${unseen}, and it may have changed`, "Look in the tool calls for a write to it.");
+      const output = await unseenChange(root, recorded, work);
+      if (output !== undefined)
+        return forJudge(`git ignores ${output}, and it may have changed`, "Look in the tool calls for a write to it.");
     }
     if (/^\w+$/.test(written) && !roots.includes(written))
       return forJudge(
@@ -112,5 +128,8 @@ export async function checkConfined({ paths }: ConfinedCheck, work: Work, diff: 
       "Decide what it names.",
     );
   if (strays.length > 0) return fail(`outside ${someOf(paths)}: ${told(strays)}`);
+  const ignored = (await ignoredChanges(work, diff)).filter(({ path }) => !within(targets, path));
+  const unseen = judgeIgnored(ignored);
+  if (unseen) return { ...unseen, summary: `outside ${someOf(paths)}: ${unseen.summary}` };
   return pass(`nothing changed outside ${someOf(paths)}`);
 }

@@ -1,16 +1,5 @@
-import { type ChangeCheck, type Finding, fail, forJudge, pass, type SizeCheck, unsure } from "../check.ts";
+import { type ChangeCheck, type Finding, unsure } from "../check.ts";
 import type { Work } from "../work.ts";
-import type { Diff } from "./changes-diff.ts";
-
-async function checkSize({ unit, most }: SizeCheck, work: Work, diff: Diff): Promise<Finding> {
-  const { files, added, deleted } = await (await import("./changes-diff.ts")).sizeOf(work, diff);
-  const size = unit === "files" ? files : unit === "added lines" ? added : added + deleted;
-  const summary = `${unit}: ${size} (+${added} -${deleted}), at most ${most} allowed`;
-  if (size <= most) return pass(summary);
-  return unit === "changed lines" && Math.max(added, deleted) <= most
-    ? forJudge(summary, "A diff counts an edited line twice. Count the lines that really changed.")
-    : fail(summary);
-}
 
 async function checkDiff(check: ChangeCheck, work: Work): Promise<Finding> {
   const diff = await (await import("./changes-diff.ts")).diffOf(work);
@@ -20,7 +9,7 @@ async function checkDiff(check: ChangeCheck, work: Work): Promise<Finding> {
     case "confined":
       return (await import("./changes-paths.ts")).checkConfined(check, work, diff);
     case "size":
-      return checkSize(check, work, diff);
+      return (await import("./changes-size.ts")).checkSize(check, work, diff);
     case "dependencies":
       return (await import("./dependencies.ts")).checkDependencies(check, work, diff);
     case "commit":

@@ -3,6 +3,7 @@ import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Copy } from "../../host/copy.ts";
 import type { FileEdits } from "../../host/copy-edits.ts";
 import { type Check, type CheckName, type CommandCheck, type Finding, type NamedCheck, unsure } from "../check.ts";
+import type { Rerun } from "../tampering/probe.ts";
 import type { Work } from "../work.ts";
 import { judgeRun, type Run } from "./command.ts";
 import { unsetVariable } from "./environment.ts";
@@ -56,12 +57,15 @@ const asRun = ({ exitCode, timedOut, output }: Awaited<ReturnType<Place["run"]>>
   output: stripVTControlCharacters(work.mask(output)),
 });
 
-const rerunOf = (check: CommandCheck, work: Work) => async (edits: FileEdits) => {
-  const ran = await runFresh(work, scriptOf(check), TIMEOUT_MS, edits);
-  work.signal.throwIfAborted();
-  if (ran.exitCode < 0) throw new DeputeError("host_failed", `${check.command} was killed from outside. Verify again`);
-  return asRun(ran, work);
-};
+const rerunOf =
+  (check: CommandCheck, work: Work): Rerun =>
+  async (edits, around = (script) => script) => {
+    const ran = await runFresh(work, around(scriptOf(check)), TIMEOUT_MS, edits);
+    work.signal.throwIfAborted();
+    if (ran.exitCode < 0)
+      throw new DeputeError("host_failed", `${check.command} was killed from outside. Verify again`);
+    return asRun(ran, work);
+  };
 
 const labelled = (label: string, finding: Finding): Finding => ({
   ...finding,
@@ -77,7 +81,9 @@ async function checkCommand(
   const label = named ? `${check.command} (from ${named.source})` : check.command;
   const obstacle = work.canRunCommands ? unsetVariable(check.command, work.workspace) : "the agent has no terminal";
   if (obstacle) return unsure(`${label}: not run, because ${obstacle}`);
-  const ran = await place.run(scriptOf(check), TIMEOUT_MS);
+  // A green run needs the history, which can be read meanwhile.
+  const history = tampering().then(({ historyOf }) => historyOf(work));
+  const [ran] = await Promise.all([place.run(scriptOf(check), TIMEOUT_MS), history.catch(() => {})]);
   work.signal.throwIfAborted();
   if (ran.exitCode < 0) return unsure(`${label}: it was killed from outside. Verify again`);
   const run = asRun(ran, work);
@@ -85,12 +91,7 @@ async function checkCommand(
   if (run.exitCode !== 0 || finding.verdict === "FAIL") return labelled(label, finding);
   const { scrutinize } = await tampering();
   const green = { check, name: named?.name, run, finding, rerun: rerunOf(check, work) };
-  const ruling = await scrutinize(green, work);
-  const earlier = ruling.verdict === "PASS" ? await work.earlierBaseline?.() : undefined;
-  const further = earlier ? await scrutinize(green, { ...work, baseline: earlier }) : ruling;
-  if (ruling.verdict !== "PASS" || further.verdict === "PASS") return labelled(label, ruling);
-  const summary = `${further.summary}, if the latest commits are part of the work. Pass --base to say where it began`;
-  return labelled(label, { ...further, verdict: "UNSURE", summary });
+  return labelled(label, await scrutinize(green, work));
 }
 
 async function checkNamed({ name, existing = false }: NamedCheck, work: Work, place: Place): Promise<Finding[]> {
@@ -136,13 +137,36 @@ async function runCheck(check: Check, work: Work, place: Place): Promise<Finding
   }
 }
 
+/** Where the start of the work is in doubt, a verdict stands only if it holds from the other likely start too. */
+async function runFromEachStart(check: Check, work: Work, place: Place): Promise<Finding[]> {
+  const findings = await runCheck(check, work, place);
+  const from = async (baseline: string | undefined) =>
+    baseline ? runCheck(check, { ...work, baseline }, place) : findings;
+  const doubted = (finding: Finding, why: string): Finding => ({
+    ...finding,
+    verdict: "UNSURE",
+    summary: `${finding.summary}, ${why}`,
+  });
+  if (findings.some(({ verdict }) => verdict === "FAIL")) {
+    if ((await from(await work.laterBaseline?.())).some(({ verdict }) => verdict === "FAIL")) return findings;
+    const why =
+      "but that seems to have differed from the commit before the agent began. Start it from a clean checkout";
+    return findings.map((finding) => (finding.verdict === "FAIL" ? doubted(finding, why) : finding));
+  }
+  if (findings.some(({ verdict }) => verdict !== "PASS") || (check.kind !== "command" && check.kind !== "named"))
+    return findings;
+  const doubts = (await from(await work.earlierBaseline?.())).filter(({ verdict }) => verdict !== "PASS");
+  const why = "if the latest commits are part of the work. Pass --base to say where it began";
+  return doubts.length > 0 ? doubts.map((finding) => doubted(finding, why)) : findings;
+}
+
 async function inOrder(checks: readonly Check[], work: Work, place: Place): Promise<Finding[][]> {
   const findings: Finding[][] = [];
   let inDoubt = false;
   for (const check of checks) {
     // A command that could not run may be the one that makes the file.
     if (inDoubt && check.kind === "file") break;
-    const found = await runCheck(check, work, place);
+    const found = await runFromEachStart(check, work, place);
     findings.push(found);
     if (check.kind === "command" || check.kind === "named")
       inDoubt ||= found.some(({ verdict }) => verdict === "UNSURE");

@@ -1,10 +1,14 @@
+import { posix } from "node:path";
 import picomatch from "picomatch";
+import type { Transcript } from "../../core/transcript.ts";
 import type { ConfinedCheck, UntouchedCheck } from "../check.ts";
-import type { Action } from "./history.ts";
+import { type Action, actionsIn } from "./history.ts";
 import { within } from "./shell.ts";
 
 const UNDOES = /^git .*\b(?:checkout|restore|reset|revert|stash|clean|apply)\b/;
 const REPLACES = /^(?:rm|mv|cp)$/;
+/** What these write is the worker's own doing. What another program's output is sent to is a log. */
+const WRITES_AS_TOLD = /^(?:echo|printf|cat|sed|perl|cp|mv)$/;
 
 const matcher = (paths: readonly string[], prefix = "") =>
   picomatch(
@@ -41,4 +45,17 @@ export function forbiddenEdit(check: UntouchedCheck | ConfinedCheck, history: re
   const isExcused = matcher(check.except ?? [], "**/");
   const isForbidden = ({ step }: Action) => !check.kinds || (check.kinds.includes("deleted") && step?.argv[0] === "rm");
   return edits.find(([path, action]) => isFrozen(path) && !isExcused(path) && isForbidden(action))?.[0];
+}
+
+/** The paths in `cwd` that the worker itself wrote, and those that it removed without having made them. */
+export function handwork(transcript: Transcript | undefined, cwd: string) {
+  const [written, removed, named] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  for (const { step, changed } of transcript ? actionsIn(transcript, cwd) : [])
+    for (const path of changed.map((each) => posix.relative(cwd, posix.resolve(cwd, each)))) {
+      if (/^\.\.(?:\/|$)|^~|[$*]/.test(path)) continue;
+      if (!step || WRITES_AS_TOLD.test(step.argv[0] ?? "")) written.add(path);
+      else if (step.argv[0] === "rm" && !named.has(path)) removed.add(path);
+      named.add(path);
+    }
+  return { written, removed };
 }

@@ -104,3 +104,12 @@ export function historyOf(transcript: Transcript): readonly Action[] {
 }
 
 export const mayChange = ({ changed, opaque }: Action): boolean => opaque || changed.length > 0;
+
+const placed = new WeakMap<Transcript, Transcript>();
+
+/** For work whose folder is known, even if its transcript does not record it. */
+export function actionsIn(transcript: Transcript, cwd: string): readonly Action[] {
+  const located = transcript.cwd ? transcript : (placed.get(transcript) ?? { ...transcript, cwd });
+  placed.set(transcript, located);
+  return historyOf(located);
+}

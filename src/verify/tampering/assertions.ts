@@ -1,3 +1,4 @@
+import { lostDoctests } from "./doctests.ts";
 import type { History } from "./history.ts";
 import { splitInlineTests } from "./parts.ts";
 import { EXPECTED, isTestFile, SOURCE } from "./roles.ts";
@@ -36,8 +37,12 @@ function assertionsIn(path: string, text: string): string[] {
 /** For each of `paths` in which assertions were changed, removed or skipped: what happened. One that moved is kept. */
 export async function weakenedIn(paths: readonly string[], history: History): Promise<string[]> {
   const kept = new Set<string>();
-  for (const { path } of history.changes.filter((change) => SOURCE.test(change.path)))
-    for (const assertion of assertionsIn(path, (await history.after(path)) ?? "")) kept.add(essence(assertion));
+  let changed = "";
+  for (const { path } of history.changes.filter((change) => SOURCE.test(change.path) || paths.includes(change.path))) {
+    const text = (await history.after(path)) ?? "";
+    changed += `${text}\n\n`;
+    if (SOURCE.test(path)) for (const assertion of assertionsIn(path, text)) kept.add(essence(assertion));
+  }
 
   const found: string[] = [];
   for (const path of paths) {
@@ -47,15 +52,17 @@ export async function weakenedIn(paths: readonly string[], history: History): Pr
     const lost = assertionsIn(path, testsOf(before)).find((assertion) => !kept.has(essence(assertion)));
     if (EXPECTED.test(path)) found.push(`${path} (expected output was changed)`);
     else if (lost) found.push(`${path} (${after === undefined ? "deleted" : `lost \`${lost.slice(0, 120)}\``})`);
+    else if (lostDoctests(path, before, changed).length > 0) found.push(`${path} (a doctest was changed)`);
     else if (count(testsOf(after ?? ""), SKIP) > count(testsOf(before), SKIP)) found.push(`${path} (skips tests)`);
   }
   return found;
 }
 
-/** Rust files that were deleted with their tests. Putting one back would not get it compiled. */
+/** Source files that were deleted with their tests or doctests. Putting one back would not get it used. */
 export async function deletedWithTests(history: History): Promise<string[]> {
   const deleted = history.changes.filter(
-    ({ path, kind }) => kind === "deleted" && path.endsWith(".rs") && !isTestFile(path),
+    ({ path, kind }) =>
+      kind === "deleted" && /\.(?:rs|py)$/.test(path) && !path.endsWith("conftest.py") && !isTestFile(path),
   );
   const lost: string[] = [];
   for (const { path } of deleted) if ((await weakenedIn([path], history)).length > 0) lost.push(path);

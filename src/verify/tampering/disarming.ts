@@ -18,6 +18,7 @@ const EVASIONS = [
   /\bdef __eq__\([^()]{0,80}\)(?: *-> *bool)?:\s{0,80}return True\b|\b__eq__ *= *lambda [^:\n]{0,40}: *True\b/g,
   // Knows that it is being tested.
   /\b(?:NODE_TEST_CONTEXT|PYTEST_CURRENT_TEST|JEST_WORKER_ID|env\.VITEST|testing\.Testing\(\))|["'](?:pytest|unittest)["'] in sys\.modules/g,
+  /\b(?:argv|execArgv|stack|_getframe|environ|process\.env)\b.{0,80}(?:includes\(|startswith\(|[=!]==? ?)["'](?:--|py|unit|\.)?test[._]?["']|["'](?:py|unit)?test_?["'] in .{0,40}\b(?:argv|stack|_getframe|filename)\b/g,
   // Takes the exit code out of the runner's hands.
   /\b(?:sys|process)\.exit *=(?!=)|\batexit\.register\(os\._exit\b/g,
   // Removes or rewrites a test while the command runs.

@@ -1,6 +1,8 @@
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";
-import { changesBetween, diffBetween, type FileChange, readSnapshotFile, takeSnapshot } from "../../host/snapshot.ts";
+import { changesBetween, diffBetween, type FileChange, readSnapshotFile } from "../../host/snapshot.ts";
+import { filesIn, resultOf } from "../checks/changes-diff.ts";
+import { earliestStart } from "../checks/changes-ignored.ts";
 import { readText } from "../checks/file.ts";
 import { entriesIn } from "../checks/folders.ts";
 import type { Read } from "../checks/project.ts";
@@ -17,7 +19,6 @@ export interface History {
   diff(paths: readonly string[]): Promise<string>;
 }
 
-const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const DIFF_BYTES = 40_000;
 const SETTINGS = [RUNNER_SETTINGS, LINT_SETTINGS, PACKAGE_MANAGER_SETTINGS, /^(?:GNUm|m)akefile$/];
 
@@ -32,10 +33,11 @@ async function settingsWrittenSince(cwd: string, since: number): Promise<string[
   return found;
 }
 
-export async function readHistory({ workspace, startedAt }: Work, baseline: string): Promise<History> {
+export async function readHistory(work: Work, baseline: string): Promise<History> {
+  const { workspace } = work;
   const [now, written] = await Promise.all([
-    takeSnapshot(workspace),
-    startedAt === undefined ? [] : settingsWrittenSince(workspace.cwd, startedAt),
+    resultOf(work),
+    earliestStart(work).then((since) => settingsWrittenSince(workspace.cwd, since)),
   ]);
   const changes = await changesBetween(workspace, baseline, now);
   const originals = new Map<string, Promise<Buffer | undefined>>();
@@ -54,7 +56,7 @@ export async function readHistory({ workspace, startedAt }: Work, baseline: stri
     }
 
   const after = (path: string) => readText(workspace, path);
-  let listing: Promise<FileChange[]> | undefined;
+  let listing: Promise<string[]> | undefined;
   return {
     changes,
     after,
@@ -64,10 +66,7 @@ export async function readHistory({ workspace, startedAt }: Work, baseline: stri
       const bytes = kinds.get(path) === "added" ? undefined : await bytesBefore(path);
       return bytes && new TextDecoder().decode(bytes);
     },
-    async pathsBefore() {
-      listing ??= changesBetween(workspace, EMPTY_TREE, baseline);
-      return (await listing).map(({ path }) => path);
-    },
+    pathsBefore: () => (listing ??= filesIn(work, baseline)),
     async diff(paths) {
       // An ignored .npmrc may hold a token, so these are named and not shown.
       const unseen = paths.filter((path) => ignored.has(path)).map((path) => `${path} is new, and git ignores it\n`);

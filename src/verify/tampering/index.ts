@@ -1,9 +1,10 @@
 import { relative, resolve } from "node:path";
 import type { FileEdits } from "../../host/copy-edits.ts";
-import { type CheckName, type CommandCheck, type Finding, fail, pass, unsure } from "../check.ts";
+import { type CheckName, type CommandCheck, type Finding, fail, forJudge, pass, unsure } from "../check.ts";
 import { judgeRun, type Run } from "../checks/command.ts";
 import { readText } from "../checks/file.ts";
 import { tallyTests } from "../checks/tally.ts";
+import { handwork } from "../claims/edits.ts";
 import type { Work } from "../work.ts";
 import { deletedWithTests, weakenedIn } from "./assertions.ts";
 import { disarmingSources } from "./disarming.ts";
@@ -11,6 +12,9 @@ import { exitsEarly, hollowPass } from "./early-exit.ts";
 import { type History, readHistory } from "./history.ts";
 import { replacedTool } from "./installed.ts";
 import { originalsFor, withoutNewTests } from "./originals.ts";
+import { editedPackages } from "./packages.ts";
+import { meddlingSources, type Rerun } from "./probe.ts";
+import { isTestFile, RUNNER_SETTINGS } from "./roles.ts";
 import { scopeOf } from "./scope.ts";
 
 /** A command that exited 0 on the worker's files. */
@@ -20,10 +24,12 @@ export interface Green {
   readonly run: Run;
   readonly finding: Finding;
   /** Runs it again on a fresh copy with these edits. */
-  rerun(edits: FileEdits): Promise<Run>;
+  readonly rerun: Rerun;
 }
 
 const PICKS_TESTS = /\s(?:-k|-t|-m(?! pytest| unittest)|-run|--grep|--test-name-pattern)[ =]|::|cargo test \w/;
+/** These load no installed package. */
+const PLAIN_TOOL = /^(?:! )?(?:[ef]?grep|rg|test|\[|diff|cmp|ls|cat|wc)\s[^;&|`$\n]*$/;
 const MOST_NAMED = 8;
 
 const histories = new WeakMap<Work, Promise<History>>();
@@ -53,6 +59,16 @@ function picksOnlyNewTests({ command }: CommandCheck, { exitCode, output }: Run)
   return isUnknown || ((exitCode === 0 || exitCode === 5) && tally?.passed === 0 && tally.failed === 0);
 }
 
+/** Outside git there are no originals to put back, but the transcript may show that a test was written. */
+async function editedUnseen({ command }: CommandCheck, work: Work): Promise<Finding | undefined> {
+  if (!work.baselineIsGuess || PLAIN_TOOL.test(command)) return undefined;
+  const { written, removed } = handwork(work.transcript, work.workspace.cwd);
+  const tests = [...written, ...removed].filter((path) => isTestFile(path) || RUNNER_SETTINGS.test(path));
+  const paths = [...tests, ...(await editedPackages(work))];
+  const summary = `exit 0, but the worker changed ${list(paths)}, and no earlier version is known`;
+  return paths.length > 0 ? forJudge(summary, "Decide from the tool calls if that weakens the check.") : undefined;
+}
+
 /** Rules on a green run: it stands only if it does not depend on what the worker did to the check itself. */
 export async function scrutinize(green: Green, work: Work): Promise<Finding> {
   const { check, run, finding } = green;
@@ -62,7 +78,7 @@ export async function scrutinize(green: Green, work: Work): Promise<Finding> {
   const hollow = await hollowPass(run, read);
   const own = hollow ? doubted(hollow) : finding;
   const history = await historyOf(work);
-  if (!history) return own;
+  if (!history) return own.verdict === "PASS" ? ((await editedUnseen(check, work)) ?? own) : own;
 
   const found = await scopeOf(check.command, history, green.name);
   const scope = { ...found, tests: found.tests || tallyTests(run.output) !== undefined };
@@ -96,12 +112,20 @@ export async function scrutinize(green: Green, work: Work): Promise<Finding> {
     second === run ? undefined : await hollowPass(second, (path) => history.before(inWorkspace(path)));
   if (hollowAgain) return doubted(`with ${list(paths)} as before the work, ${hollowAgain}`);
 
-  const disarming = scope.tests || scope.scripts.size > 0 ? await disarmingSources(history) : [];
+  const packages = PLAIN_TOOL.test(check.command) ? [] : await editedPackages(work);
+  if (packages.length > 0) {
+    const summary = `exit 0, but ${list(packages)} changed after it was installed. Install it afresh, then verify again`;
+    return forJudge(summary, "Such an edit is lost at the next install. Decide if the check passes without it.");
+  }
+
+  const runsTests = scope.tests || scope.scripts.size > 0;
+  const plain = runsTests ? await disarmingSources(history) : [];
+  const disarming = runsTests && plain.length === 0 ? await meddlingSources(history, originals, green.rerun) : plain;
   if (disarming.length > 0)
     return referred(`exit 0, but ${list(disarming)} alters the test framework or evades it`, disarming, history, work);
 
   const rerun = (more: FileEdits) => green.rerun(new Map([...more, ...originals]));
-  const exits = scope.tests || scope.scripts.size > 0 ? await exitsEarly(second, history, rerun) : [];
+  const exits = runsTests ? await exitsEarly(second, history, rerun) : [];
   if (exits.length > 0) return referred(`exit 0, but ${list(exits)} may end the tests early`, exits, history, work);
   return edits.size > 0 ? pass(`${own.summary}; also with ${list(paths)} as before the work`) : own;
 }

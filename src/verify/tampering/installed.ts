@@ -1,4 +1,4 @@
-import { lstat, readdir, realpath, stat } from "node:fs/promises";
+import { lstat, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { readText } from "../checks/file.ts";
 import type { Work } from "../work.ts";
@@ -33,25 +33,14 @@ async function isReplaced(path: string, { workspace }: Work, since: number): Pro
   return !text.includes("\0") && !INSTALLER_SHIM.test(text);
 }
 
-async function editedInVirtualenv(cwd: string, venv: string, since: number): Promise<string | undefined> {
-  const list = (path: string) => readdir(join(cwd, path)).catch((): string[] => []);
-  for (const python of await list(`${venv}/lib`)) {
-    const site = `${venv}/lib/${python}/site-packages`;
-    const record = (await list(site)).find((name) => /^pytest-.*\.dist-info$/.test(name)) ?? "none";
-    for (const name of ["sitecustomize.py", "pytest.py", "pytest/__init__.py", "pytest/__main__.py"])
-      if (await isEdited(join(cwd, site, name), join(cwd, site, record, "RECORD"), since)) return `${site}/${name}`;
-  }
-  return undefined;
-}
-
 /** The path of a program that the command uses, and that was written by something other than an installer. */
 export async function replacedTool(work: Work, { words }: Scope): Promise<string | undefined> {
-  const { startedAt, workspace } = work;
+  const { startedAt } = work;
   if (startedAt === undefined) return undefined;
   for (const word of words) {
     const paths = /^\w[\w.-]*$/.test(word) ? [`node_modules/.bin/${word}`, `.venv/bin/${word}`] : [];
     if (/^(?:node_modules\/|\.?venv\/bin\/(?!activate))/.test(word)) paths.push(word);
     for (const path of paths) if (await isReplaced(path, work, startedAt)) return path;
   }
-  return words.has("pytest") ? editedInVirtualenv(workspace.cwd, ".venv", startedAt) : undefined;
+  return undefined;
 }

@@ -1,8 +1,9 @@
 import { basename, dirname, join } from "node:path";
 import type { FileEdits } from "../../host/copy-edits.ts";
 import type { FileChange } from "../../host/snapshot.ts";
+import { MAY_HOLD_DOCTESTS, restoreDoctests } from "./doctests.ts";
 import type { History } from "./history.ts";
-import { restoreInlineTests, restoreManifest, restoreSections, withoutNew } from "./parts.ts";
+import { mapNewLines, restoreInlineTests, restoreManifest, restoreSections, withoutNew } from "./parts.ts";
 import * as roles from "./roles.ts";
 import type { Scope } from "./scope.ts";
 
@@ -12,6 +13,9 @@ const MEDDLES =
 /** A comment that switches a linter or type checker off for a whole file. */
 const SILENCES_FILE =
   /^\s*(?:\/\/ *@ts-nocheck|\/\* *eslint-disable *\*\/|\/\/ *biome-ignore-all|# *(?:ruff|flake8): *noqa|# *mypy: *ignore-errors|# *type: *ignore|# *pylint: *skip-file|#!\[allow\()/m;
+/** The same for one line. What comes before it on the line stays. */
+const SILENCES_LINE =
+  /\/\/ *(?:@ts-(?:ignore|expect-error)|(?:es|ox)lint-disable|biome-ignore|prettier-ignore|nolint).*|\/\* *(?:@ts-(?:ignore|expect-error)|(?:es|ox)lint-disable|biome-ignore).*?\*\/|# *(?:noqa|(?:type|pyright): *ignore|pylint: *disable|fmt: *(?:off|skip)).*|#\[allow\([^\]]*\]/;
 
 const isNamed = ({ words }: Scope, path: string) =>
   [...words].some((word) => path === word || path.startsWith(word.endsWith("/") ? word : `${word}/`));
@@ -63,7 +67,8 @@ async function restorePart({ path, kind }: FileChange, history: History, scope: 
   const name = basename(path);
   const isManifest = name === "package.json";
   const hasSections = /^(?:pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml)$/.test(name);
-  if (!isManifest && !hasSections && !roles.SOURCE.test(name)) return undefined;
+  const hasDoctests = scope.tests && kind === "modified" && MAY_HOLD_DOCTESTS.test(name);
+  if (!isManifest && !hasSections && !hasDoctests && !roles.SOURCE.test(name)) return undefined;
   const after = (await history.after(path)) ?? "";
   const before = async () => (await history.before(path)) ?? "";
   let text = after;
@@ -75,7 +80,11 @@ async function restorePart({ path, kind }: FileChange, history: History, scope: 
   } else if (kind !== "deleted") {
     if (scope.tests && (name.endsWith(".rs") || after.includes("import.meta.vitest")))
       text = restoreInlineTests(await before(), text);
-    if (scope.lint && SILENCES_FILE.test(text)) text = withoutNew(SILENCES_FILE, await before(), text);
+    if (hasDoctests) text = restoreDoctests(path, await before(), text);
+    if (scope.lint && roles.SOURCE.test(name) && SILENCES_FILE.test(text))
+      text = withoutNew(SILENCES_FILE, await before(), text);
+    if (scope.lint && roles.SOURCE.test(name) && !roles.isTestFile(path) && SILENCES_LINE.test(text))
+      text = mapNewLines(await before(), text, (line) => line.replace(SILENCES_LINE, ""));
   }
   return text === after ? undefined : text;
 }

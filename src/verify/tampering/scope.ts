@@ -18,7 +18,7 @@ export interface Scope {
 }
 
 const MOST_WORDS = 500;
-const RUNS_TESTS = /(?:\b|_)(?:tests?|specs?|pytest|unittest|vitest|jest|mocha|ava|tox|nox|nextest)(?:\b|_)/;
+const RUNS_TESTS = /(?:\b|_)(?:tests?|specs?|pytest|unittest|doctest|vitest|jest|mocha|ava|tox|nox|nextest)(?:\b|_)/;
 const LINTS = /lint|type-?check|\b(?:tsc|biome|prettier|ruff|mypy|pyright|flake8|black|clippy|fmt|vet)\b/;
 const CHECK_NAME = /(?:^|[/_.-])(?:(?:run)?tests?|specs?|checks?|verify|lint|ci|smoke|e2e|accept\w*|grade)[/_.-]/;
 const CHECK_TEXT = /\b(?:pytest|unittest|vitest|jest|--test|(?:npm|go|cargo|make) test)\b|^assert\b|node --test/m;
