@@ -35,9 +35,9 @@ async function retireLost(store: Store, ownId: string): Promise<void> {
 }
 
 /** Frees the tasks of lost runners, and resolves with every orphan. */
-export async function findOrphans(store: Store, ownId: string): Promise<TaskRow[]> {
+export async function findOrphans(store: Store, ownId: string, rootIds?: readonly string[]): Promise<TaskRow[]> {
   await retireLost(store, ownId);
-  return store.orphans();
+  return store.orphans(rootIds);
 }
 
 /** Queues the orphans of these trees where the adopter's next claim finds them. `blocked` are those that it left. */
@@ -57,7 +57,11 @@ export async function adoptOrphans(
   const wanted: string[] = [];
   const toStop: string[] = [];
   const blocked: BlockedTree[] = [];
-  for (const { id, rootId, stopping } of await findOrphans(store, info().id)) {
+  for (const { id, rootId, stopping } of await findOrphans(
+    store,
+    info().id,
+    roots === "all" ? undefined : [...roots],
+  )) {
     if (roots !== "all" && !roots.has(rootId)) continue;
     // Stopping takes no model or tool, and is no reason to set the rest of a crashed tree going.
     if (roots !== "all" && (await onlyStops(store, tended, rootId))) {

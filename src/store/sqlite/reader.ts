@@ -209,9 +209,12 @@ export class SqliteReader {
     }
   }
 
-  orphans(): Promise<TaskRow[]> {
-    const topmost = "SELECT min(n) FROM tasks WHERE runner_id IS NULL AND ended_at IS NULL GROUP BY root_id";
-    return this.db.read(() => this.rowsWhere(`n IN (${topmost}) ORDER BY n`));
+  orphans(rootIds?: readonly string[]): Promise<TaskRow[]> {
+    const among = rootIds ? "AND root_id IN (SELECT value FROM json_each(?))" : "";
+    const topmost = `SELECT min(n) FROM tasks WHERE runner_id IS NULL AND ended_at IS NULL ${among} GROUP BY root_id`;
+    return this.db.read(() =>
+      this.rowsWhere(`n IN (${topmost}) ORDER BY n`, ...(rootIds ? [JSON.stringify(rootIds)] : [])),
+    );
   }
 
   async damage(): Promise<string[]> {
