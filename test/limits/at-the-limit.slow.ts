@@ -137,3 +137,10 @@ test("100,000 pending tasks, and a server that starts on them", async () => {
   );
   expect((await server.fetch("/health")).status).toBe(200);
 });
+
+test("a transcript whose one line outgrows the heap", async () => {
+  const { write, refuses } = await setUp();
+  const messages = [{ role: "assistant", content: "word ".repeat(30_000_000) }];
+  const file = write("line.jsonl", JSON.stringify({ id: "s", messages }));
+  await refuses("memory limit", "verify", "--accept", "`make` passes", "--transcript", file);
+});

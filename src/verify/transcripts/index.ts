@@ -21,9 +21,10 @@ function refuseIfOver(bytes: number, subject: string): void {
 }
 
 /** Every call's output is kept, and a full heap would end the process with no word of why. */
-async function refuseIfMemoryIsShort(subject: string): Promise<void> {
+async function refuseIfMemoryIsShort(subject: string, lineChars: number): Promise<void> {
   const { used_heap_size: used, heap_size_limit: limit } = (await import("node:v8")).getHeapStatistics();
-  if (used < 0.8 * (limit - YOUNG_HEAP_BYTES)) return;
+  // A line is copied once to be joined and once to be parsed, at up to two bytes a character.
+  if (used + 4 * lineChars < 0.8 * (limit - YOUNG_HEAP_BYTES)) return;
   const next = "Raise it with NODE_OPTIONS=--max-old-space-size=4096, or export one session.";
   throw new DeputeError("invalid_input", `${subject} does not fit in Node's memory limit. ${next}`);
 }
@@ -48,7 +49,7 @@ export async function readTranscriptFile(path: string): Promise<Transcript> {
       // A pipe reports no size.
       bytes += chunk.length;
       refuseIfOver(bytes, subject);
-      if (bytes > LARGE_BYTES) await refuseIfMemoryIsShort(subject);
+      if (bytes > LARGE_BYTES) await refuseIfMemoryIsShort(subject, rest.length);
       const text = decoder.decode(chunk, { stream: true });
       if (!reader.recognised && text.includes("\0")) {
         throw new DeputeError("invalid_input", `${subject} is not UTF-8 text. Save it as UTF-8.`);
