@@ -17,6 +17,19 @@ const USER_SECRETS = `.depute .hermes .ssh .aws .azure .gnupg .kube .docker .net
   .gem/credentials .terraform.d .config/gh .config/gcloud .config/git/credentials .config/op .config/google-chrome
   .config/chromium .local/share/keyrings .cache/huggingface/token Library/Keychains Library/Cookies`.split(/\s+/);
 
+/** Other browsers' profiles. Like those above, they hold logins, the dashboard's among them. */
+const BROWSERS = [
+  ...["BraveSoftware", "microsoft-edge", "mozilla", "opera", "vivaldi"].map((name) => `.config/${name}`),
+  ...["brave", "chromium", "firefox"].map((name) => `snap/${name}`),
+  ...["com.brave.Browser", "com.google.Chrome", "org.chromium.Chromium", "org.mozilla.firefox"].map(
+    (id) => `.var/app/${id}`,
+  ),
+  ...["Arc", "BraveSoftware", "Chromium", "Firefox", "Google/Chrome", "Microsoft Edge"].map(
+    (name) => `Library/Application Support/${name}`,
+  ),
+  "Library/Containers/com.apple.Safari",
+];
+
 /** Hidden only if they hold a login, since they also say where packages come from. */
 const REGISTRY_SETTINGS = [".npmrc", ".yarnrc.yml", ".config/pip/pip.conf", ".pip/pip.conf", ".m2/settings.xml"];
 const LOGIN = /(_auth|_authToken|_password|npmAuth\w+)\s*[=:]\s*["']?[^\s"'$]|<password>|:\/\/[^/\s]*@/;
@@ -163,7 +176,9 @@ export const userHome = (env: Env) => realHome(env.HOME || homedir());
 
 const secretsOf = remembered((user) => {
   const registries = REGISTRY_SETTINGS.map((name) => join(user, name)).filter(holdsLogin);
-  return [...USER_SECRETS.map((name) => join(user, name)), ...registries, ...SERVICE_PATHS].map(resolveLinks);
+  return [...[...USER_SECRETS, ...BROWSERS].map((name) => join(user, name)), ...registries, ...SERVICE_PATHS].map(
+    resolveLinks,
+  );
 });
 
 function holdsLogin(file: string): boolean {

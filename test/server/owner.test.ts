@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createServedWorld, SERVER_KEY } from "../support/server.ts";
-import { call, say } from "../support/world.ts";
+import { call, createWorld, say } from "../support/world.ts";
 
 const KEYS = { alice: "dummy-key-of-alice-3c9e", bob: "dummy-key-of-bob-77a1" };
 
@@ -52,4 +52,15 @@ test("a named key sees and stops only its own tasks, and the owner's key every o
   expect((await alice.tool("result", { task_id })).result).toBe("done");
   expect((await alice.tool("transcript", { session_id: task_id })).error).toContain("of this key");
   expect((await alice.tool("respond", { task_id, message: "Hi" })).error).toContain("of this key");
+});
+
+test("a task finds no key in its home, nor a token in the user's browser", async () => {
+  const paths = ["../home/.env", "~/snap/firefox/token", "~/Library/Application Support/Google/Chrome/token"];
+  const read = ({ step }) => (paths[step] ? call("read_file", { path: paths[step] }) : say("done"));
+  const world = await createWorld({ agents: { "": [read] }, config: { toolsets: ["file"] }, git: false });
+  for (const path of paths) world.write(path.replace("~", world.user), "A=b");
+  await world.run("Look");
+  expect(world.turns.at(-1).results.map(({ error }) => error)).toEqual(
+    paths.map(() => expect.stringContaining("hides")),
+  );
 });
