@@ -1,6 +1,8 @@
+import { cpSync, symlinkSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createServedWorld, SERVER_KEY, serve, serveCli } from "../support/server.ts";
-import { createWorld } from "../support/world.ts";
+import { CLI, createWorld } from "../support/world.ts";
 
 const bearer = (secret) => ({ authorization: `Bearer ${secret}` });
 const signIn = (server, proof) => server.post("/api/session", proof, { authorization: "", origin: server.url });
@@ -88,4 +90,15 @@ test("ui says so when the running server has another key", async () => {
   await serveCli(world);
   const { code, stderr } = await world.cli(["ui"]);
   expect([code === 0, stderr]).toEqual([false, expect.stringContaining("API_SERVER_KEY")]);
+});
+
+test("ui starts no server for a copy that was built without its page, and says how to build it", async () => {
+  const { root, home, write, sh, exists } = await createWorld({ git: false });
+  cpSync(dirname(CLI), `${root}/copy/dist`, { recursive: true, filter: (path) => basename(path) !== "web" });
+  write(`${root}/copy/package.json`, '{ "type": "module" }');
+  symlinkSync(resolve("node_modules"), `${root}/copy/node_modules`);
+  expect(sh(`API_SERVER_PORT=0 "${process.execPath}" ${root}/copy/dist/cli.js ui 2>&1 || true`)).toContain(
+    "npm run build",
+  );
+  expect(exists(`${home}/server.json`)).toBe(false);
 });

@@ -3,6 +3,7 @@ import { type IncomingMessage, request } from "node:http";
 import { json } from "node:stream/consumers";
 import { DeputeError } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
+import { requirePage } from "../../doors/dashboard/page.ts";
 import { keysOf } from "../../doors/server/keys.ts";
 import { planServer } from "../../doors/server/plan.ts";
 import { findServer } from "../../doors/server/record.ts";
@@ -46,6 +47,7 @@ export const command = defineCommand({
   options: { ...SERVER_OPTIONS, "no-open": { help: "Print the link, and open no browser" } },
   examples: ["depute ui", "depute -p coder ui --no-open"],
   async run(_, options, { show, hint }) {
+    requirePage();
     const settings = await settingsOf(options);
     const sandbox = sandboxOf(options);
     const running = findServer(settings.home);

@@ -1,9 +1,10 @@
+import { existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Hono } from "hono";
 import { getMimeType } from "hono/utils/mime";
-import { hasCode } from "../../core/errors.ts";
+import { DeputeError, hasCode } from "../../core/errors.ts";
 import { packagePath } from "../../host/package-root.ts";
 import { refuse } from "../server/refusal.ts";
 
@@ -27,6 +28,13 @@ const HEADERS = {
   Vary: "Accept-Encoding",
 };
 
+const UNBUILT = "This copy of depute was built without its dashboard.";
+
+export function requirePage(): void {
+  if (!existsSync(packagePath("dist", "web", "index.html")))
+    throw new DeputeError("host_failed", `${UNBUILT} In ${packagePath()}, run: npm run build`);
+}
+
 /** By URL path. Read together, so that an upgrade under a running server cannot mix two builds. */
 async function readBuild() {
   const gzip = promisify((await import("node:zlib")).gzip);
@@ -49,7 +57,7 @@ export function pageRoutes(): Hono {
       build = undefined;
       if (!hasCode(error, "ENOENT")) throw error;
     });
-    if (!files) return refuse(c, 404, "This copy of depute was built without its dashboard. Run: npm run build");
+    if (!files) return c.text(`${UNBUILT} Run: npm run build`, 404);
     const file = files.get(c.req.path);
     if (!file) return refuse(c, 404, "The dashboard has no such file. Reload the page.");
     const takesGzip = /\bgzip\b(?!;\s*q=0(?![.\d]*[1-9]))/.test(c.req.header("accept-encoding") ?? "");
