@@ -1,10 +1,12 @@
+import { type FSWatcher, watch } from "node:fs";
 import type { Change, Phase } from "../../core/store.ts";
 import type { Database } from "./database.ts";
 
 /** Reading `data_version` costs microseconds, and a stop from another process should land at once. */
 const POLL_MS = 30;
-/** With no change for a while, it looks less often: still within 100 ms, and at under 1% of a core. */
-const QUIET = { afterMs: 2000, pollMs: 80 };
+/** With no change for this long, it sleeps until the log is written, and looks only now and then. */
+const QUIET_MS = 2000;
+const LONGEST_PAUSE_MS = { watched: 1000, unwatched: 60 };
 
 /** Tells watchers of committed changes: this process's as they happen, and other processes' by polling. */
 export class Changes {
@@ -12,6 +14,7 @@ export class Changes {
   readonly #listeners = new Set<(change: Change) => void>();
   #uncommitted: Change[] = [];
   #timer?: NodeJS.Timeout;
+  #log?: FSWatcher;
   #version?: number;
   #lastEvent = 0;
   #behind = false;
@@ -35,7 +38,7 @@ export class Changes {
     if (this.#listeners.size === 0) {
       this.#version = undefined;
       this.#poll();
-      this.#pollEvery(POLL_MS);
+      this.#pollIn(POLL_MS);
     }
     this.#listeners.add(listener);
     return () => {
@@ -45,16 +48,39 @@ export class Changes {
   }
 
   close(): void {
-    clearInterval(this.#timer);
+    this.#listeners.clear();
+    clearTimeout(this.#timer);
+    this.#unwatchLog();
   }
 
-  #pollEvery(ms: number): void {
-    clearInterval(this.#timer);
-    this.#timer = setInterval(() => {
+  #pollIn(ms: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
       this.#poll();
-      const wanted = this.#toldAt + QUIET.afterMs < Date.now() ? QUIET.pollMs : POLL_MS;
-      if (wanted !== ms && this.#listeners.size > 0) this.#pollEvery(wanted);
+      if (this.#listeners.size === 0) return;
+      if (Date.now() < this.#toldAt + QUIET_MS) return this.#pollIn(POLL_MS);
+      if (ms >= POLL_MS) this.#watchLog();
+      this.#pollIn(Math.min(2 * ms, LONGEST_PAUSE_MS[this.#log ? "watched" : "unwatched"]));
     }, ms).unref();
+  }
+
+  /** Tells of one write, so a busy store costs nothing. Its commit shows only after the fsync: hence the doubling pauses. */
+  #watchLog(): void {
+    const wake = () => {
+      this.#unwatchLog();
+      this.#pollIn(4);
+    };
+    try {
+      const pathOfLog = () => `${this.#db.get<{ file: string }>("PRAGMA database_list")?.file}-wal`;
+      this.#log ??= watch(pathOfLog(), { persistent: false }, wake).on("error", wake);
+    } catch {
+      // There is no log, or the system has no watch to spare. Polling is enough.
+    }
+  }
+
+  #unwatchLog(): void {
+    this.#log?.close();
+    this.#log = undefined;
   }
 
   #poll(): void {
