@@ -33,8 +33,6 @@ const LONGEST_REST_MS = 30_000;
 
 const pause = (ms: number) => new Promise((resume) => setTimeout(resume, ms));
 
-export { lostRunners } from "./adoption.ts";
-
 /** Holds this process's leases: fills its slots from the queue, keeps its tasks, and takes over the orphans it tends. */
 export class Runner {
   info: RunnerInfo;

@@ -1,7 +1,8 @@
 import { type Cost, totalCost } from "../core/cost.ts";
 import type { Change, Store } from "../core/store.ts";
 import type { Task } from "../core/task.ts";
-import { lostRunners, type StayOptions } from "../engine/runner.ts";
+import { lostRunners } from "../engine/adoption.ts";
+import type { StayOptions } from "../engine/runner.ts";
 import type { DecomposeOptions, Depute, ListOptions, SubmitOptions, TaskHandle, VerifyOptions } from "./api.ts";
 import { handleOf } from "./handle.ts";
 import { resumeOrphans, resumeTask } from "./resume.ts";

@@ -1,5 +1,5 @@
 import type { Store } from "../core/store.ts";
-import { lostRunners } from "../engine/runner.ts";
+import { lostRunners } from "../engine/adoption.ts";
 import { type Metric, type Sample, Series } from "./observe-series.ts";
 
 /** A count is reused for this many times as long as it took, so that scrapes cannot keep the process busy. */

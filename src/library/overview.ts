@@ -1,5 +1,5 @@
 import type { Mark, Store, TreeRow } from "../core/store.ts";
-import { lostRunners } from "../engine/runner.ts";
+import { lostRunners } from "../engine/adoption.ts";
 import { pidOf } from "../host/identity.ts";
 import type { DaySpend, RunnerStatus, TreeNode } from "./api.ts";
 import { DAY } from "./cron/zone.ts";
