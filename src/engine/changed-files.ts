@@ -27,12 +27,13 @@ export function needsSnapshot(state: TaskState, event: TaskEvent): boolean {
 
 /** Without its snapshot a span only reaches further, so a failure here costs no step. */
 export async function withSnapshot(
-  { baseline, seq }: TaskState,
+  { baseline, seq, files }: TaskState,
   event: TaskEvent,
   workspace: Workspace,
 ): Promise<TaskEvent> {
   const { takeSnapshot } = await import("../host/snapshot.ts");
-  const snapshot = baseline?.seq === seq ? baseline.snapshot : await takeSnapshot(workspace).catch(() => undefined);
+  const isFresh = baseline?.seq === seq && baseline.at >= files.since;
+  const snapshot = isFresh ? baseline.snapshot : await takeSnapshot(workspace).catch(() => undefined);
   return snapshot ? Object.assign({}, event, { snapshot }) : event;
 }
 
