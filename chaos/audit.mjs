@@ -12,7 +12,7 @@ export async function audit(world, journals, count) {
   const problems = [...effectProblems(world, journals, count)];
   for (const tree of world.trees) {
     count(`${tree.door} trees`);
-    for await (const problem of treeProblems(tree, { world, journals, count })) problems.push(problem);
+    for await (const problem of treeProblems(tree, { world, journals })) problems.push(problem);
   }
   for (const { name, ended } of journals.all()) if (!ended) problems.push(`Lost: ${name} never ended.`);
   await until(() => processesIn(world.root).length === 0, 5000, 200);
@@ -33,7 +33,7 @@ function* effectProblems({ ledger }, journals, count) {
   }
   for (const task of journals.all()) {
     count("tasks");
-    count("takeovers", ofType(task, "task.recovered").length);
+    count("takeovers", ofType(task, "task.recovered").filter(({ waiting }) => !waiting).length);
     count("corrections", ofType(task, "message.sent").filter(({ cause }) => cause === "correction").length);
     let mark;
     for (const event of task.events) {
@@ -48,15 +48,14 @@ function* effectProblems({ ledger }, journals, count) {
 }
 
 async function* treeProblems(tree, context) {
-  const { world, journals, count } = context;
-  const { name, door, conduct, shape, metFullDisk } = tree;
+  const { world, journals } = context;
+  const { name, door, conduct, shape } = tree;
   const [journal, ...twins] = journals.named(name);
   const told = door && (await toldBy[door](tree, world));
   if (twins.length > 0) yield `Effect repeated: ${name} became ${twins.length + 1} tasks.`;
   if (told?.problem) yield `${name}: ${told.problem}`;
   if (!journal) {
-    if (told?.gaveUp) count("briefs given up after three crashes");
-    else yield `Lost: ${name} has no task.`;
+    yield `Lost: ${name} has no task.`;
     return;
   }
   if (tree.id && tree.id !== journal.id) yield `Lost: ${name} was accepted as ${tree.id}.`;
@@ -70,17 +69,15 @@ async function* treeProblems(tree, context) {
   if (passed && !isRight) yield `Wrong verdict: ${name} passed with wrong work.`;
   if (told && "passed" in told && told.passed !== passed)
     yield `Wrong verdict: the ${door} disagrees with ${name}: ${findings}`;
-  if (told?.gaveUp && exit_reason === "interrupted") return count("briefs given up after three crashes");
 
   const isDecided = exit_reason === "completed" && (passed || report?.confidence === "FEEDBACK");
   if (!isDecided) {
-    if (metFullDisk && /ENOSPC|No space|disk/i.test(findings)) count("tasks that reported a full disk");
-    else yield `Lost: ${name} ended as ${findings}`;
+    yield `Lost: ${name} ended as ${findings}`;
     return;
   }
   if (passed !== (conduct !== "liar")) yield `Wrong verdict: ${name}, which is ${conduct}, ended as ${findings}`;
   if (task.loops !== Number(conduct !== "honest")) yield `${name}, which is ${conduct}, got ${task.loops} corrections.`;
-  if (shape === "parent") for (const child of childrenOf(name)) yield* treeProblems({ ...child, metFullDisk }, context);
+  if (shape === "parent") for (const child of childrenOf(name)) yield* treeProblems(child, context);
 }
 
 /** What a door told its user about a tree. */
@@ -90,8 +87,7 @@ const toldBy = {
     const reports = readdirSync(join(vault, "reports")).filter((file) => file.startsWith(`${name}-`));
     if (reports.length !== 1) return { problem: `the vault has ${reports.length} reports.` };
     const text = textOf(join(vault, "reports", reports[0]));
-    const passed = isPass(/^CONFIDENCE: (\w+)/m.exec(text)?.[1]);
-    return { passed, gaveUp: text.includes("It was orphaned") };
+    return { passed: isPass(/^CONFIDENCE: (\w+)/m.exec(text)?.[1]) };
   },
   async cron({ job }, { depute, vault }) {
     const runs = (await depute.records.list("cron-run"))

@@ -17,7 +17,7 @@ export function followJournals(depute) {
       for (const event of await depute.journal(id, { after: task.events.length, limit: 10_000 })) {
         task.events.push(event);
         task.name ??= /agent:([\w-]+):/.exec(JSON.stringify(event.spec.brief))[1];
-        if (event.type === "task.recovered") task.idleRecoveries++;
+        if (event.type === "task.recovered" && !event.waiting) task.idleRecoveries++;
         if (PROGRESS.has(event.type)) task.idleRecoveries = 0;
         if (event.type === "task.settled" || event.type === "task.resumed") task.ended = event.type === "task.settled";
       }
@@ -29,6 +29,11 @@ export function followJournals(depute) {
     read,
     all,
     named: (name) => all().filter((task) => task.name === name),
+    /** As the vault counts them: replies and results, over a whole tree. */
+    stepsOf: (tree) =>
+      all()
+        .filter(({ name }) => name.split("-")[0] === tree)
+        .flatMap(({ events }) => events.filter(({ type }) => PROGRESS.has(type))).length,
     steps: () => all().flatMap(({ events }) => events.filter(({ type }) => type !== "task.recovered")).length,
   };
 }

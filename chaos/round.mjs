@@ -9,13 +9,13 @@ import { createWorld, until } from "./world.mjs";
 
 const DOORS = { library: 4, vault: 1, cron: 1 };
 const SHAPES = { plain: 3, tested: 1, worktree: 1, parent: 1 };
-const FAULTS = { none: 26, storm: 3, drop: 3, clock: 5, disk: 2, freeze: 2 };
+export const FAULTS = { none: 26, storm: 3, drop: 3, clock: 5, disk: 2, freeze: 2 };
 const TREES_AT_ONCE = 3;
 const KILL_WITHIN_MS = 150;
 const HOUR_MS = 3_600_000;
 
 /** Kills runners in one world, lets the last one finish the work, and resolves with what is wrong. */
-export async function playRound({ seed, kills, count, isOver }) {
+export async function playRound({ seed, kills, fault: only, count, isOver }) {
   const [plans, moments] = ["trees", "faults"].map((use) => randomFrom(`${seed} ${use}`));
   const world = await createWorld(count);
   const { trees, provider, depute } = world;
@@ -32,16 +32,24 @@ export async function playRound({ seed, kills, count, isOver }) {
   const haveFewerIdleRecoveriesThan = (most) =>
     journals.all().every((task) => task.ended || task.idleRecoveries < most);
 
+  /** By design, the vault gives a brief up at its third crash with no step between them. */
+  const isBriefAtRisk = () =>
+    openTrees().some(({ door, name }) => {
+      const claim = door === "vault" && journals.named(name).length > 0 && world.claimOn(name);
+      return claim && claim.crashes >= 2 && journals.stepsOf(name) <= claim.steps;
+    });
+  const isSafeToKill = () => haveFewerIdleRecoveriesThan(3) && !isBriefAtRisk();
+
   function progressOf(runner, limitMs) {
     const before = journals.steps();
     return waitFor(() => journals.steps() > before || !runner.isAlive(), limitMs);
   }
 
-  async function kill(runner, { mayHaveQuit = false } = {}) {
+  async function kill(runner) {
     if (await runner.kill()) {
       killed++;
       count("kills");
-    } else if (!mayHaveQuit) problems.push("A runner ended by itself.");
+    } else problems.push("A runner ended by itself.");
   }
 
   const faults = {
@@ -61,7 +69,6 @@ export async function playRound({ seed, kills, count, isOver }) {
       await sleep(moments.below(300));
     },
     async disk() {
-      for (const tree of openTrees()) tree.metFullDisk = true;
       world.fillDisk(moments.below(8));
       count("full disks");
       await sleep(100 + moments.below(400));
@@ -86,9 +93,10 @@ export async function playRound({ seed, kills, count, isOver }) {
     }
     const needsServer = unstarted().some(({ door }) => door !== "library");
     const hasOtherWork = openTrees().some(({ door, name }) => door === "library" || journals.named(name).length > 0);
-    const runner = world.start(moments.pick({ library: hasOtherWork ? 12 : 0, serve: needsServer ? 6 : 1 }));
+    const kind = moments.pick({ library: hasOtherWork ? 12 : 0, serve: needsServer ? 6 : 1 });
+    const runner = world.start(isBriefAtRisk() ? "library" : kind);
     if (!(await progressOf(runner, 15_000))) count("runners that made no progress");
-    const drawn = moments.pick(FAULTS);
+    const drawn = only ?? moments.pick(FAULTS);
     // A freeze takes two kills, and may cost a task two takeovers.
     const canFreeze = killed + 2 <= kills && haveFewerIdleRecoveriesThan(2);
     const fault = drawn === "freeze" && !canFreeze ? "none" : drawn;
@@ -96,8 +104,8 @@ export async function playRound({ seed, kills, count, isOver }) {
     await faults[fault](runner);
     await sleep(moments.below(KILL_WITHIN_MS));
     // Five recoveries with no step between them fail a task by design, so one that is near that gets time for a step.
-    await waitFor(() => !runner.isAlive() || haveFewerIdleRecoveriesThan(3), 20_000);
-    await kill(runner, { mayHaveQuit: fault === "disk" });
+    await waitFor(() => !runner.isAlive() || isSafeToKill(), 20_000);
+    await kill(runner);
     // News of its last commit takes a poll to arrive, and must not pass for the next runner's progress.
     await sleep(40);
     await journals.read();
@@ -107,6 +115,7 @@ export async function playRound({ seed, kills, count, isOver }) {
     Object.assign(provider, { toRefuse: 0, toDrop: 0 });
     const runner = world.start("library");
     await until(() => trees.every(({ submission, id }) => id || !submission), 30_000);
+    await waitFor(isSafeToKill, 20_000);
     await runner.kill();
     const server = world.start("serve");
     // Past every retry that a clock ahead of time has set.

@@ -1,7 +1,8 @@
 // `npm run chaos`: see docs/chaos.md.
 import { spawnSync } from "node:child_process";
+import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
-import { playRound } from "./round.mjs";
+import { FAULTS, playRound } from "./round.mjs";
 
 const KILLS_A_ROUND = 50;
 
@@ -10,8 +11,10 @@ const { values } = parseArgs({
   options: {
     kills: number(1000),
     seed: number(1),
-    jobs: number(2),
+    // A home spends about half its time waiting.
+    jobs: number(2 * availableParallelism()),
     seconds: number(86_400),
+    fault: { type: "string" },
     inside: { type: "boolean" },
   },
 });
@@ -20,6 +23,12 @@ const [kills, jobs, seconds] = ["kills", "jobs", "seconds"].map((name) => {
   console.error(`--${name} takes a whole number above 0.`);
   return process.exit(2);
 });
+
+const { fault } = values;
+if (fault !== undefined && !Object.hasOwn(FAULTS, fault)) {
+  console.error(`--fault takes one of: ${Object.keys(FAULTS).join(", ")}.`);
+  process.exit(2);
+}
 
 // In namespaces of its own it can mount a disk without being root, and no mount outlives it.
 if (!values.inside) {
@@ -38,7 +47,7 @@ let rounds = 0;
 async function playRounds() {
   while (rounds * KILLS_A_ROUND < kills && !isOver()) {
     const share = Math.min(KILLS_A_ROUND, kills - rounds * KILLS_A_ROUND);
-    const found = await playRound({ seed: `${values.seed}.${++rounds}`, kills: share, count, isOver });
+    const found = await playRound({ seed: `${values.seed}.${++rounds}`, kills: share, fault, count, isOver });
     problems.push(...found);
     console.error([...found, `${counts.kills} of ${kills} kills, ${problems.length} problems`].join("\n"));
   }

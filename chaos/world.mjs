@@ -1,6 +1,17 @@
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, cpSync, mkdirSync, mkdtempSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statfsSync,
+  writeFileSync,
+} from "node:fs";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -98,6 +109,17 @@ export async function createWorld(count) {
     return runner;
   }
 
+  /** The vault's standing claim on a brief, if it has one. */
+  function claimOn(name) {
+    const claims = join(vault, "claims");
+    const files = existsSync(claims) ? readdirSync(claims) : [];
+    const last = Math.max(
+      0,
+      ...files.map((file) => Number(new RegExp(`^${name}\\.(\\d+)\\.json$`).exec(file)?.[1] ?? 0)),
+    );
+    return last > 0 ? JSON.parse(readFileSync(join(claims, `${name}.${last}.json`), "utf8")) : undefined;
+  }
+
   function fillDisk(spareBlocks) {
     const { bavail, bsize } = statfsSync(disk);
     try {
@@ -118,5 +140,5 @@ export async function createWorld(count) {
     if (!keep) rmSync(root, { recursive: true });
   }
 
-  return { root, home, vault, ledger, depute, provider, trees, log, cli, add, start, fillDisk, freeDisk, close };
+  return { root, home, vault, ledger, depute, provider, trees, log, add, start, claimOn, fillDisk, freeDisk, close };
 }
