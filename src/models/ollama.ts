@@ -1,15 +1,18 @@
+import { sizeOfAll } from "../core/conversation.ts";
 import type { Message } from "../core/message.ts";
 import type { ModelRequest } from "../core/model.ts";
 import { Failure } from "./failure.ts";
 import type { WireReply } from "./wire.ts";
 
 const ASKING_MS = 3000;
+const DENSEST_CHARS_PER_TOKEN = 2;
 
 /** No tokenizer joins two words, or a word and a number, so a text has at least this many tokens. */
 const leastTokens = (text: string) => text.match(/\p{L}+|\d+/gu)?.length ?? 0;
 
+/** Templates differ in what they keep of the model's own messages, so those do not count. */
 const leastTokensOf = (messages: readonly Message[]) =>
-  messages.reduce((sum, message) => sum + leastTokens(message.text), 0);
+  messages.reduce((sum, { role, text }) => sum + (role === "assistant" ? 0 : leastTokens(text)), 0);
 
 /** The window that the model is loaded with, which is often far below the model's own. */
 async function loadedWindow(baseUrl: string, name: string): Promise<number | undefined> {
@@ -33,22 +36,22 @@ export function ollamaCheck(baseUrl: string, name: string) {
   /** The count of the request that ended with this message. */
   const counted = new WeakMap<Message, { readonly tokens: number; readonly before: readonly Message[] }>();
 
-  function leastPrompt({ system, tools, messages }: ModelRequest): number {
-    const fixed = leastTokens([system, ...tools.map(({ description }) => description)].join(" "));
+  /** Near the window the last count is the better guide. Elsewhere, a count that fell is only a template's doing. */
+  function leastPrompt({ system, messages }: ModelRequest, window = Number.POSITIVE_INFINITY): number {
     const step = messages.findLastIndex(({ role }) => role === "assistant");
     const [ending, added] = [messages[step - 1], messages.slice(step)];
     const last = ending && counted.get(ending);
-    // After a user's message, a template may leave out earlier reasoning.
-    const hasOnlyGrown =
-      last?.before.every((message, index) => message === messages[index]) && added.every(({ role }) => role !== "user");
-    return Math.max(fixed + leastTokensOf(messages), last && hasOnlyGrown ? last.tokens + leastTokensOf(added) : 0);
+    const isNearWindow = last && last.tokens + sizeOfAll(added) / DENSEST_CHARS_PER_TOKEN > window;
+    return isNearWindow && last.before.every((message, index) => message === messages[index])
+      ? last.tokens + leastTokensOf(added)
+      : leastTokens(system) + leastTokensOf(messages);
   }
 
   return async (request: ModelRequest, reply: WireReply): Promise<WireReply> => {
     asking ??= loadedWindow(baseUrl, name);
     const window = await asking;
     const [tokens, ending] = [reply.usage?.promptTokens, request.messages.at(-1)];
-    if (tokens && tokens < leastPrompt(request)) {
+    if (tokens && tokens < leastPrompt(request, window)) {
       const cause = `Ollama cut the prompt to ${tokens} tokens, to fit its context length${window ? ` of ${window}` : ""}`;
       request.onRetry?.(cause, 0);
       throw new Failure("overflow", `${cause}, which OLLAMA_CONTEXT_LENGTH sets`);

@@ -126,7 +126,8 @@ test("100,000 pending tasks, and a server that starts on them", async () => {
     await Promise.all(Array.from({ length: Math.min(left, 5000) }, enqueue));
   }
   await world.works("run", "Go");
-  await enqueue().finally(() => store.close());
+  const last = await enqueue();
+  expect(await store.orphans([last]).finally(() => store.close())).toMatchObject([{ id: last }]);
   await world.refuses("100,000", "run", "Go");
 
   const server = await serveCli(world, { env });

@@ -40,6 +40,13 @@ describe.concurrent("what particular servers do", () => {
     await expect(ask({ messages })).rejects.toMatchObject({ code: "context_overflow" });
   });
 
+  test("Ollama: a template that leaves out the tools after a call has cut nothing", async (t) => {
+    const { ask } = await serve(t, [ollama(1500), ollama(700)], { pages });
+    const messages = [user(300)];
+    await ask({ messages });
+    expect((await ask({ messages: [...messages, ...step(300)] })).message.text).toBe("ok");
+  });
+
   test.for([
     "you requested 8192 output tokens and your prompt contains at least 193 input tokens",
     "you requested about 8400 tokens (208 of text input, 8192 in the output)",

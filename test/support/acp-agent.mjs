@@ -34,12 +34,12 @@ async function file(method, path, content) {
   say(error?.message ?? result.content ?? "");
 }
 
-async function prompt({ prompt: [{ text }] }) {
+async function prompt({ prompt: [{ text }, image] }) {
   prompts++;
   for (const step of Object.entries(turns).find(([word]) => text.includes(word))[1]) {
     if (step.say) say(step.say);
     if (step.report) update("tool_call", { toolCallId: "call", status: "completed", ...step.report });
-    if (step.echo) say(JSON.stringify({ prompts, wasLoaded, text }));
+    if (step.echo) say(JSON.stringify({ prompts, wasLoaded, text, image: image?.data }));
     if (step.run) await run(step.run);
     if (step.read) await file("fs/read_text_file", step.read);
     if (step.write) await file("fs/write_text_file", step.write, step.content);
@@ -53,11 +53,22 @@ async function prompt({ prompt: [{ text }] }) {
 }
 
 const methods = {
-  initialize: () => ({ protocolVersion: 1, agentCapabilities: { loadSession: loads } }),
+  initialize: () => ({
+    protocolVersion: 1,
+    agentCapabilities: {
+      loadSession: loads === true,
+      sessionCapabilities: loads === "resume" ? { resume: {} } : {},
+      promptCapabilities: { image: true },
+    },
+  }),
   "session/new": () => ({ sessionId }),
   "session/load"() {
     wasLoaded = true;
     say("replayed");
+    return {};
+  },
+  "session/resume"() {
+    wasLoaded = true;
     return {};
   },
   "session/prompt": prompt,

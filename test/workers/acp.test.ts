@@ -11,7 +11,7 @@ const KEY = "dummy-key-for-tests-71c0e5";
 
 function setUp(
   script,
-  { tools = ["terminal", "read_file", "write_file"], program, limits, sandbox = launchers.length > 0 } = {},
+  { tools = ["terminal", "read_file", "write_file"], program, limits, images, sandbox = launchers.length > 0 } = {},
 ) {
   const world = toolWorld({ grants: { sandbox } });
   const args = [resolve("test/support/acp-agent.mjs"), JSON.stringify(script)];
@@ -20,7 +20,7 @@ function setUp(
     mask: createMask([KEY]),
     limits,
   });
-  const spec = { brief: { text: "The brief" }, tools, grants: world.grants };
+  const spec = { brief: { text: "The brief" }, tools, images, grants: world.grants };
   const state = fold([{ type: "task.submitted", spec, seq: 1, at: Date.now() }]);
   const streamed = [];
   const stopper = new AbortController();
@@ -32,6 +32,7 @@ function setUp(
     state,
     workspace: world.workspace,
     record,
+    records: { get: async (_, key) => (key === "stored-a-b-0" ? { value: { base64: "AAAA" } } : undefined) },
     signal: stopper.signal,
     released: new AbortController().signal,
     async beforeEffect() {},
@@ -167,4 +168,20 @@ test("a key that is split between chunks is masked as it streams, and a command 
     { calls: [{ name: "terminal", arguments: '{"command":"make"}' }] },
     { text: expect.stringContaining('"exit_code":3') },
   ]);
+});
+
+test.each([
+  ["resume", { wasLoaded: true }],
+  [false, { wasLoaded: false, image: "AAAA" }],
+])("an agent that starts again, with `loads` %s, has its session or its images back", async (loads, told) => {
+  const images = ["data:image/png;base64,stored-a-b"];
+  const { run, release, correct, state } = setUp(
+    { loads, turns: { "": [{ echo: true }] } },
+    { images, sandbox: false },
+  );
+  await run();
+  await release();
+  await correct("Again");
+  await run();
+  expect(JSON.parse(state.conversation.messages.at(-1).text)).toMatchObject(told);
 });
