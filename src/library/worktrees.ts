@@ -1,8 +1,8 @@
-import { fold } from "../core/fold.ts";
 import { Clone } from "../host/remote/clone.ts";
 import { cloneFolder } from "../host/remote/place.ts";
 import { diffBetween, takeSnapshot } from "../host/snapshot.ts";
 import { diffWorktree } from "../host/worktree.ts";
+import { stateAfter } from "./clean.ts";
 import type { Runtime } from "./runtime.ts";
 
 export { type CleanResult, clean } from "./clean.ts";
@@ -16,7 +16,9 @@ const shown = ({ mask }: Runtime, diff: Buffer): string =>
 /** A unified diff: of a worktree against its base, or else of the task's folder now against its first snapshot. */
 export async function diffOf(runtime: Runtime, id: string): Promise<string> {
   const row = await runtime.find(id);
-  const { spec, baseline, checkpoint } = fold(await runtime.store.events(row.id, 0));
+  const session = await runtime.store.session(row.sessionId);
+  const upToIt = session.slice(0, session.findIndex((task) => task.id === row.id) + 1);
+  const { spec, baseline, checkpoint } = await stateAfter(runtime, upToIt);
   if (spec.remote) {
     if (!checkpoint) return "";
     const { home, env } = runtime.settings;

@@ -33,6 +33,16 @@ test("the user's settings and odd file names change nothing about a save, a diff
   expect(await depute.clean()).toMatchObject({ removed: [{ saved_to: null }] });
 });
 
+test("a merge driver settles what would be a conflict", async () => {
+  const files = { lock: "base\n", ".gitattributes": "lock merge=ours\n" };
+  const world = await createWorld({ agents: { "": [shell("echo theirs >lock"), say("done")] }, files });
+  const task = await (await world.open()).submit({ goal: "Edit", worktree: true });
+  await task.result();
+  world.sh("git config merge.ours.driver true && echo ours >lock && git commit -qam ours");
+  expect(await task.merge()).toMatchObject({ status: "merged" });
+  expect(world.read("lock")).toBe("ours\n");
+});
+
 test("a sparse checkout keeps the files outside it, and clean keeps an edit that git was told to overlook", async () => {
   const edit = "echo two >>in/a; git update-index --skip-worktree in/local; echo mine >in/local";
   const files = { "in/a": "one\n", "in/local": "", "out/b": "b\n" };

@@ -203,6 +203,24 @@ test.each([
   expect(onRemote("show work:a.txt")).toBe("one\ntwo\n");
 });
 
+test("set-up gets a submodule by its relative URL, and edits inside it are named and kept when the work moves", async () => {
+  const git = "git -c protocol.file.allow=always";
+  const prepareRemote = `git init -q ../lib; echo lib >../lib/f; git -C ../lib add f; git -C ../lib commit -qm f
+    ${git} submodule -q add ../lib lib; git commit -qm lib; git clone -q --bare . ../origin.git`;
+  const config = { worktree: { setup: `${git} submodule update` } };
+  const agents = { "": [shell("echo mine >>lib/f"), say("done"), shell("cp lib/f seen.txt"), say("done")] };
+  const { remote, machine, onRemote, turns, read } = await cluster(agents, { config, prepareRemote });
+  const a = await machine("a");
+  const task = await a.submit({ goal: "Edit", remote, branch: "work" });
+  expect((await task.result()).error).toContain("lib is a repository of its own");
+  expect(await (await (await (await machine("b")).task(task.id)).respond("More")).result()).toMatchObject({
+    error: null,
+  });
+  expect(turns.at(-1).told).toContain("which lacks: the edits and commits inside lib.");
+  expect(onRemote("show work:seen.txt")).toBe("lib\n");
+  expect(read(join((await a.clean()).removed[0].saved_to, "lib/f"))).toBe("lib\nmine\n");
+});
+
 test("an empty remote is named as such", async () => {
   const { remote, machine } = await cluster({}, { prepareRemote: "git init -q --bare ../origin.git" });
   const task = await (await machine("a")).submit({ goal: "Edit", remote });

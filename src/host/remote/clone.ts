@@ -6,7 +6,7 @@ import { DeputeError, hasCode } from "../../core/errors.ts";
 import type { Checkpoint } from "../../core/task.ts";
 import type { Env } from "../environment.ts";
 import { askGit, configPlacesIn, type GitOptions, git, tryGit } from "../git.ts";
-import { commitAt, patchBetween } from "../trees/git.ts";
+import { commitAt, hasAttribute, patchBetween } from "../trees/git.ts";
 import { PROTOCOLS } from "./address.ts";
 
 const ATTEMPTS = 3;
@@ -43,8 +43,9 @@ export class Clone {
       const tips = await this.#talk(["ls-remote"], ["HEAD", "refs/heads/*"], inDraft);
       const format = /^\w{64}\t/.test(tips) ? "sha256" : "sha1";
       await git(["init", "-q", "--bare", "--template=", `--object-format=${format}`], inDraft);
-      // The config is read-only in the sandbox, where `git submodule init` would have to write this.
+      // The config is read-only in the sandbox, where `git submodule init` would write. A relative URL needs the origin.
       await git(["config", "submodule.active", "."], inDraft);
+      await git(["config", "remote.origin.url", this.#url], inDraft);
       for (const name of ["info", "logs", "lfs"]) await mkdir(join(draft, name));
       await writeFile(join(draft, "info", "exclude"), `${SECRET_FILES.replaceAll(" ", "\n")}\n`);
       await rename(draft, cwd);
@@ -119,8 +120,7 @@ export class Clone {
   /** Resolves with `false` if these commits or trees have files in Git LFS, and this runner cannot get them. */
   async fetchLarge(contents: readonly string[]): Promise<boolean> {
     const asUser = { ...this.options, env: { ...configPlacesIn(this.#env), ...this.options.env } };
-    const search = ["grep", "-q", "-F", "filter=lfs", ...contents, "--", ":(glob)**/.gitattributes"];
-    if ((await askGit(search, asUser)) === undefined) return true;
+    if (!(await hasAttribute("filter=lfs", contents, asUser))) return true;
     if (!(await askGit(["config", "filter.lfs.clean"], asUser))) return false;
     await this.#lfs(["fetch"], [...new Set(contents)]);
     return true;

@@ -71,14 +71,28 @@ export function atRoot(workspace: Workspace, root: string): Workspace {
   return { ...workspace, cwd: root, policy: { ...policy, readOnly, writable: [root, ...policy.writable] } };
 }
 
+/** Whether a commit or a git tree has a .gitattributes with a line that matches. */
+export const hasAttribute = async (pattern: string, contents: readonly string[], options: GitOptions) =>
+  (await askGit(
+    ["grep", "-q", "-E", "-e", `^[^#]*${pattern}`, ...contents, "--", ":(glob)**/.gitattributes"],
+    options,
+  )) !== undefined;
+
+async function needsDrivers(command: string | undefined, options: GitOptions, { policy, env }: Workspace) {
+  const filters = "filter\\..*\\.(clean|smudge|process)";
+  const keys = command === "merge" ? `${filters}|merge\\..*\\.driver` : filters;
+  if (!(await askGit(["config", "--get-regexp", `^(${keys})$`], options))) return false;
+  // With no sandbox to be had, a repository that uses no filter can do without. One that does would be stored wrong.
+  return !policy.sandbox || Boolean(await launcherName(env)) || hasAttribute("filter=", ["HEAD"], options);
+}
+
 /**
- * Runs a git command that moves content between files and the repository. Filters such as LFS must run for that
- * to be right, and they are programs, so where there are any the command runs in the sandbox.
+ * Runs a git command that moves content between files and the repository. Filters and merge drivers must run for
+ * that to be right, and they are programs, so where there are any the command runs in the sandbox.
  */
 export async function gitOnFiles(args: readonly string[], options: GitOptions, workspace: Workspace): Promise<void> {
   const asUser = { ...options, env: { ...configPlacesIn(workspace.env), ...options.env } };
-  const hasFilters = await askGit(["config", "--get-regexp", "^filter\\..*\\.(clean|smudge|process)$"], asUser);
-  if (!hasFilters || (workspace.policy.sandbox && !(await launcherName(workspace.env)))) {
+  if (!(await needsDrivers(args[0], asUser, workspace))) {
     await git(args, asUser);
     return;
   }

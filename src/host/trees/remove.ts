@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import type { Workspace } from "../../core/workspace.ts";
 import { askGit, git } from "../git.ts";
 import { resolveLinks } from "../paths.ts";
@@ -10,19 +10,24 @@ import { commitAt, inRepository, inTree, isAncestor, tipOf } from "./git.ts";
 import { BRANCH_PREFIX, gitDirOf, isIntact, refOf, type TreeRecord, writeRecord } from "./record.ts";
 import { contentAt, contentOf, keepDetachedCommits, unsavedRepositories } from "./save.ts";
 
-export const isLocked = (tree: TreeRecord): boolean =>
-  tree.stage === "ready" && existsSync(join(gitDirOf(tree), "locked"));
+/** Why a tree must stay, whatever it holds. Git cannot say what is unsaved in one that it no longer knows. */
+export function reasonToLeaveAlone(tree: TreeRecord): "locked" | "dirty" | undefined {
+  if (tree.stage !== "ready") return undefined;
+  if (existsSync(join(gitDirOf(tree), "locked"))) return "locked";
+  return !isIntact(tree) && existsSync(tree.path) ? "dirty" : undefined;
+}
 
 /** Why a tree in which no task is at work must stay, if it must. Its commits are safe once `goal` has them. */
 export async function reasonToKeep(tree: TreeRecord, workspace: Workspace, goal = "HEAD") {
-  if (isLocked(tree)) return "locked";
+  const reason = reasonToLeaveAlone(tree);
+  if (reason) return reason;
   const commits = [await tipOf(tree)];
   if (isIntact(tree)) {
     const options = inTree(tree);
     if ((await contentOf(tree, workspace)) !== (await contentAt("HEAD", options))) return "dirty";
     if ((await unsavedRepositories(options, tree.base)).length > 0) return "dirty";
     commits.push((await commitAt("HEAD", options)) ?? tree.base);
-  } else if (tree.stage === "ready" && existsSync(tree.path)) return "dirty";
+  }
 
   const isCheckedOut = tree.checkout !== tree.repository && existsSync(tree.checkout);
   const target = isCheckedOut ? { cwd: tree.checkout } : inRepository(tree);
@@ -54,8 +59,9 @@ async function keepOutput(tree: TreeRecord): Promise<string | null> {
   const list = ["ls-files", "-z", "-v", "--cached", "--modified", "--others", ...SKIP_GENERATED];
   // `H` tags a file that git watches. One that is marked skip-worktree or assume-unchanged may hold anything.
   const unsaved = splitRaw(await git(list, inTree(tree))).flatMap((row) => (row.startsWith("H") ? [] : row.slice(2)));
+  const inner = (await unsavedRepositories(inTree(tree), tree.base)).map((path) => relative(tree.path, path));
   let place: string | null = null;
-  for (const path of withoutGenerated(unsaved).map(fromRaw)) {
+  for (const path of [...inner, ...withoutGenerated(unsaved).map(fromRaw)]) {
     const source = join(tree.path, path);
     // A tracked file may be gone, or lie behind a link that has taken its folder's place.
     if (!existsSync(source) || resolveLinks(source) !== resolve(source)) continue;
