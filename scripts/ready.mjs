@@ -1,5 +1,5 @@
 // Makes a fresh clone usable: installs when the lockfile is newer than node_modules, builds when the source is newer than dist.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
@@ -15,7 +15,12 @@ const BUILD_FILES = [
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 // Output goes to stderr, so that `npm start -s -- --json` still prints JSON alone.
-const npm = (...args) => execFileSync("npm", args, { stdio: ["ignore", 2, 2] });
+function npm(...args) {
+  const { status, error } = spawnSync("npm", args, { stdio: ["ignore", 2, 2] });
+  if (status === 0) return;
+  console.error(error?.message ?? `npm ${args.join(" ")} failed, for the reason above.`);
+  process.exit(1);
+}
 
 // As `prepare`, it runs inside npm's own install, which it repeats only if that left out the build's tools.
 const isInstalled =
