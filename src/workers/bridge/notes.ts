@@ -64,7 +64,10 @@ export type Sent = {
 };
 
 /** The last result of the session, without its text. */
-export type Ended = Omit<Result, "result"> & { readonly owner: string; readonly hostVerifies: boolean };
+export type Ended = Omit<Result, "result" | "files_changed"> & {
+  readonly owner: string;
+  readonly hostVerifies: boolean;
+};
 
 type Notes = {
   readonly sent?: Sent | null;
