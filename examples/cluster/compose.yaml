@@ -1,4 +1,4 @@
-# UNTESTED: this file has not been run. The commands in it are tested outside containers.
+# UNTESTED: Compose accepts this file, but it has not been run. The commands in it are tested outside containers.
 #
 #   export POSTGRES_PASSWORD=$(openssl rand -hex 16) API_SERVER_KEY=$(openssl rand -hex 32)
 #   export ANTHROPIC_API_KEY=... PROJECT=~/api
