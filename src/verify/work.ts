@@ -16,8 +16,14 @@ export interface Work {
   readonly earlierBaseline?: () => Promise<string | undefined>;
   /** When the baseline is a commit: a snapshot with the uncommitted changes that seem older than the work, if any do. */
   readonly laterBaseline?: () => Promise<string | undefined>;
-  /** Set when others work in the same folder: whether this worker made the change to a path in it. */
+  /** Set when others work in the same folder: whether this worker may have made the change to a path in it. */
   readonly isOwnChange?: (path: string) => boolean;
+  /** Set with it: which of those changes it surely made, and which files others wrote too. */
+  readonly certainty?: () => Promise<{
+    changed(path: string): boolean;
+    isShared(path: string): boolean;
+    readonly othersRanCommands: boolean;
+  }>;
   /** When the work began, in epoch milliseconds. */
   readonly startedAt?: number;
   /** The commit that was checked out when it began. */
