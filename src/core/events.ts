@@ -78,7 +78,12 @@ export type TaskEvent =
   | { readonly type: "stop.requested"; readonly reason: ExitReason; readonly why: string }
   | { readonly type: "cost.reported"; readonly charge: Charge }
   /** What an outside worker must remember across a crash, such as the id of a remote session. */
-  | { readonly type: "worker.noted"; readonly notes: Readonly<Record<string, Json>> }
+  | {
+      readonly type: "worker.noted";
+      readonly notes: Readonly<Record<string, Json>>;
+      /** Corrections that another host made by itself. */
+      readonly loops?: number;
+    }
   | { readonly type: "worker.finished"; readonly ending: Ending }
   /** One event of the judge's own conversation. */
   | { readonly type: "judge.stepped"; readonly event: TaskEvent }

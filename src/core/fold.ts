@@ -157,6 +157,7 @@ export function apply(state: TaskState, event: JournalEvent): void {
       break;
     case "worker.noted":
       Object.assign(state.notes, event.notes);
+      state.loops += event.loops ?? 0;
       break;
     case "worker.finished":
       state.ending = event.ending;
@@ -228,16 +229,21 @@ export function chargeOf(event: TaskEvent): Charge | undefined {
   return "charge" in event ? event.charge : undefined;
 }
 
+function correctionsIn(event: TaskEvent): number {
+  if (event.type === "worker.noted") return event.loops ?? 0;
+  return event.type === "message.sent" && event.cause === "correction" ? 1 : 0;
+}
+
 /** The tally that these events lead to, or `undefined` if they leave it as it is. */
 export function tallyAfter({ costs, loops, spec }: TaskState, events: readonly TaskEvent[]): Tally | undefined {
   const charges = events.flatMap((event) => chargeOf(event) ?? []).map(costOfCharge);
-  const corrections = events.filter((event) => event.type === "message.sent" && event.cause === "correction");
-  if (charges.length + corrections.length === 0) return undefined;
+  const corrections = events.reduce((sum, event) => sum + correctionsIn(event), 0);
+  if (charges.length + corrections === 0) return undefined;
   const [charge] = spec.budget ? charges : [];
   const tokens = charge?.unmeteredRequests === 0 ? charge.promptTokens + charge.completionTokens : null;
   return {
     costs: sumByModel([...costs, ...charges]),
-    loops: loops + corrections.length,
+    loops: loops + corrections,
     spent: charge && { tokens, usd: charge.estimatedUsd },
   };
 }

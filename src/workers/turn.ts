@@ -43,11 +43,18 @@ export function answered({ spec }: Readonly<TaskState>, text: string, charges: r
   ];
 }
 
-/** Adds to the files that another host says it changed for this task. They become the outcome's list. */
-export function changedOnHost({ id, state }: TaskContext, files: readonly string[] | null | undefined): TaskEvent[] {
-  if (!Array.isArray(files)) return [];
-  const all = new Set([...(filesOnHost(id, state) ?? []), ...files.map(String)]);
-  return [{ type: "worker.noted", notes: { hostChanges: { taskId: id, files: [...all].sort() } } }];
+/** What a depute host tells of a turn, unchecked. */
+export interface HostWork {
+  readonly files_changed?: unknown;
+  readonly loops?: unknown;
+}
+
+/** Makes the host's changed files and corrections this task's own. */
+export function doneOnHost({ id, state }: TaskContext, { files_changed, loops }: HostWork = {}): TaskEvent[] {
+  if (!Array.isArray(files_changed)) return [];
+  const files = [...new Set([...(filesOnHost(id, state) ?? []), ...files_changed.map(String)])].sort();
+  const notes = { hostChanges: { taskId: id, files } };
+  return [{ type: "worker.noted", notes, loops: Number.isInteger(loops) ? Number(loops) : undefined }];
 }
 
 const RECAP_CHARS = { call: 500, turn: 20_000 };

@@ -47,7 +47,6 @@ export const resultSchema = z.object({
   error: text,
   cost: z.catch(maybe(cost), null),
   report: z.catch(maybe(report), null),
-  files_changed: z.catch(maybe(z.array(z.string())), null),
 });
 
 export type Result = z.infer<typeof resultSchema>;
