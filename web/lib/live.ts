@@ -1,5 +1,5 @@
 import { createParser } from "eventsource-parser";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { Changed } from "../../src/doors/dashboard/shapes.ts";
 import { api, request } from "./api.ts";
 
@@ -88,7 +88,8 @@ export interface Loaded<Value> {
 export function useLive<Value>(path: string, options: { taskId?: string; pauseMs?: number; everyMs?: number } = {}) {
   const { taskId, pauseMs, everyMs } = options;
   const [loaded, setLoaded] = useState<Loaded<Value> & { path?: string }>({});
-  useEffect(() => {
+  // A plain effect would wait for the paint before it asks.
+  useLayoutEffect(() => {
     const leaving = new AbortController();
     async function load() {
       try {

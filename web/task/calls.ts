@@ -1,6 +1,5 @@
 import type { ToolCall } from "../../src/core/message.ts";
 import type { GradedClaim } from "../../src/core/report.ts";
-import { oneLine } from "../lib/format.ts";
 import type { CallStep, Step } from "./steps.ts";
 
 /** Arguments and results are usually JSON objects. Anything else is one field, `text`. */
@@ -26,33 +25,27 @@ export function failureOf(output: string): string | undefined {
   return error ? "error" : undefined;
 }
 
-function groupByText<Item>(items: readonly Item[], textOf: (item: Item) => string): Map<string, Item[]> {
+function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const text = oneLine(textOf(item), 80);
-    const group = groups.get(text) ?? [];
-    group.push(item);
-    groups.set(text, group);
-  }
+  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
   return groups;
 }
 
 /**
- * The step that each tool claim is about, by the claim's id. A report also counts the calls of children and of earlier
- * tasks, which are not in this transcript. Where that leaves any doubt, a claim gets no step rather than a wrong one.
+ * The step that each tool claim is about, by the claim's id. Some models use a call's id again, even in the children and
+ * earlier tasks that a report also counts. Where that leaves any doubt, a claim gets no step rather than a wrong one.
  */
 export function callsOfClaims(claims: readonly GradedClaim[], steps: readonly Step[]): Map<string, Step> {
   const calls = steps.filter((step): step is CallStep => step.kind === "call" && !step.byJudge);
+  const byId = groupBy(calls, ({ call }) => call.id);
   const found = new Map<string, Step>();
-  function pair(some: readonly GradedClaim[], own: readonly CallStep[] = []) {
-    if (some.length !== own.length) return;
-    some.forEach((claim, at) => {
+  for (const [callId, same] of groupBy(claims, ({ callId = "" }) => callId)) {
+    const own = byId.get(callId);
+    if (own?.length !== same.length) continue;
+    for (const [at, { id }] of same.entries()) {
       const step = own[at];
-      if (step && claim.text.startsWith(`${step.call.name}:`)) found.set(claim.id, step);
-    });
+      if (step) found.set(id, step);
+    }
   }
-  pair(claims, calls);
-  const byText = groupByText(calls, ({ call }) => `${call.name}: ${subjectOf(call)}`);
-  for (const [text, same] of groupByText(claims, (claim) => claim.text)) pair(same, byText.get(text));
   return found;
 }

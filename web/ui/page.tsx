@@ -35,8 +35,9 @@ export const Figures = ({ of }: { of: Record<string, string | number> }) => (
   </dl>
 );
 
+/** The title is made on demand, since loading a locale's calendar would hold up the first rows. */
 export const When = ({ at }: { at: string }) => (
-  <time dateTime={at} title={new Date(at).toLocaleString()}>
+  <time dateTime={at} onPointerEnter={({ currentTarget }) => (currentTarget.title = new Date(at).toLocaleString())}>
     {fromNow(at)}
   </time>
 );
