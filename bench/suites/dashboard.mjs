@@ -1,6 +1,5 @@
 // The built dashboard in Chromium: how soon it paints, how it scrolls, how soon an event shows, and what it weighs.
 import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,7 +8,8 @@ import { call, say } from "../../scripts/scripted-model.mjs";
 import { launchChromium } from "../../test/browser/chromium.mjs";
 import { fillStore } from "../lib/fill.mjs";
 import { median } from "../lib/measure.mjs";
-import { DIST, figuresSuite, urlOfServer, withStage } from "../lib/stage.mjs";
+import { serve } from "../lib/served.mjs";
+import { DIST, figuresSuite, withStage } from "../lib/stage.mjs";
 
 const [TASKS, STEPS, CHILDREN] = [100_000, 5000, 1000];
 const CALLS_A_REPLY = 100;
@@ -17,12 +17,8 @@ const range = (count) => Array.from({ length: count }, (_, index) => index);
 
 /** Serves the stage's home, and runs `use(open)`. `open(hash, selector)` loads a signed-in page with a cold cache. */
 async function withBrowser(stage, use) {
-  const key = randomUUID();
-  stage.start(["serve"], { API_SERVER_PORT: "0", API_SERVER_KEY: key });
-  const url = await urlOfServer(stage.home);
-  const headers = { "content-type": "application/json" };
-  const session = await fetch(`${url}/api/session`, { method: "POST", headers, body: JSON.stringify({ key }) });
-  const { token } = await session.json();
+  const { url, key, send } = await serve(stage);
+  const { token } = JSON.parse(await send("/api/session", { key }));
   const browser = await launchChromium();
   async function open(hash, selector) {
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });

@@ -1,151 +1,28 @@
 // How depute holds up at size: a large journal, large inputs, many agents at once, and a server that stays.
 import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { call, say } from "../../scripts/scripted-model.mjs";
 import { answerOf, contentOf, goalOf, writeFiles } from "../agents/workload.mjs";
-import { fillStore } from "../lib/fill.mjs";
 import { timeProcess } from "../lib/measure.mjs";
 import { withModel } from "../lib/model.mjs";
-import { DIST, figuresSuite, millisecondsOf, urlOfServer, withStage } from "../lib/stage.mjs";
+import { serve } from "../lib/served.mjs";
+import { DIST, figuresSuite, withStage } from "../lib/stage.mjs";
+import { endpoints, library } from "../scale/calls.mjs";
+import { commands, prune, sweeps, writes } from "../scale/commands.mjs";
+import { onBothStores, reading } from "../scale/stores.mjs";
 
-const STORED_TASKS = 100_000;
 const SERVED_TASKS = Number(process.env.BENCH_SERVED_TASKS ?? 100_000);
-/** With a task's start, answer and end, that makes over 50 events. */
-const READS = 24;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
-
-/** A scene whose agents each read `reads` different files, and then answer. */
-const reading = (reads, content) => ({
-  files: Object.fromEntries(range(reads).map((n) => [`note-${n}.txt`, content(n)])),
-  respond: ({ step }) => (step < reads ? call("read_file", { path: `note-${step}.txt` }) : say("Done.")),
-});
-const SEED = reading(READS, (n) => `Note ${n}\n`);
 
 async function runTask(depute, options) {
   const task = await (await depute.submit({ goal: "Go", ...options })).result();
   assert.equal(task.result, "Done.", task.error);
   return task;
-}
-
-const journals = new Map();
-
-/** The path of a journal of `count` tasks, which is made once. */
-async function journalOf(options, count) {
-  const make = async (stage) => {
-    await stage.time("run", "Go");
-    if (count > 1) fillStore(stage.home, count);
-    return join(stage.home, "journal.db");
-  };
-  if (!journals.has(count)) journals.set(count, await withStage(options, SEED, make));
-  return journals.get(count);
-}
-
-/** Runs `measure(stage, id)` on a store of one task, for there to be an id, and on a full one. */
-const onBothStores = (measure) => async (options) => {
-  const figures = [];
-  for (const [store, count] of Object.entries({ empty: 1, full: STORED_TASKS })) {
-    const journal = await journalOf(options, count);
-    await withStage(options, SEED, async (stage) => {
-      symlinkSync(journal, join(stage.home, "journal.db"));
-      const [{ task_id }] = JSON.parse((await stage.time("list", "--json", "--limit", "1")).stdout);
-      for await (const [name, unit, value] of measure(stage, task_id))
-        figures.push([`${name}: ${unit}, ${store}`, value]);
-    });
-  }
-  return Object.fromEntries(figures.sort(([a], [b]) => a.localeCompare(b)));
-};
-
-const COMMANDS = [
-  ...["list", "list --json", "list --all", "status ID", "status ID --json", "wait ID", "logs ID", "diff ID"],
-  ...["cost", "cost ID", "sessions list", "sessions list --json", "sessions export - --session-id ID"],
-  ...["clean", "resume", "cron list", "cron status", "workers", "profile list"],
-];
-
-async function* commands(stage, id) {
-  for (const command of COMMANDS) {
-    const { cpu, wall } = await stage.time(...command.replace("ID", id).split(" "));
-    yield [command, "CPU ms", 1000 * cpu];
-    yield [command, "wall ms", 1000 * wall];
-  }
-}
-
-/** These read the whole journal, as they must. */
-async function* sweeps(stage) {
-  const { cpu, rss } = await stage.time("prune", "--older-than", "1000d", "--dry-run");
-  yield ["prune --dry-run", "CPU s", cpu];
-  yield ["prune --dry-run", "peak MB", rss];
-  const exported = await stage.time("sessions", "export", "/dev/null");
-  yield ["sessions export", "CPU s", exported.cpu];
-  yield ["sessions export", "peak MB", exported.rss];
-  yield ["doctor", "wall s", (await millisecondsOf(() => once(stage.start(["doctor"]), "exit"))) / 1000];
-}
-
-async function* library(stage, id) {
-  const depute = await stage.open();
-  const task = await depute.task(id);
-  const filters = [{}, { status: "running" }, { status: "failed" }, { door: "mcp" }, { text: "absent" }];
-  const ofAll = ["sessions", "cost", "spend", "attention", "metrics", "runners", "backlog", "clean", "resume"];
-  const calls = [
-    ...filters.map((filter) => [`list(${JSON.stringify(filter)})`, () => depute.list(filter)]),
-    ...ofAll.map((name) => [`${name}()`, () => depute[name]()]),
-    ...["task", "tree", "exportSession"].map((name) => [`${name}(id)`, () => depute[name](id)]),
-    ...["status", "brief", "result", "diff"].map((name) => [`task.${name}()`, () => task[name]()]),
-    ["journal(id)", () => depute.journal(id, { after: 0, limit: 500 })],
-  ];
-  for (const [name, work] of calls) {
-    const before = process.cpuUsage();
-    await work();
-    const { user, system } = process.cpuUsage(before);
-    yield [name, "CPU ms", (user + system) / 1000];
-  }
-}
-
-/** Starts the server. `send(path, body)` resolves with the text of a good answer. */
-async function serve(stage, env) {
-  const key = randomUUID();
-  const server = stage.start(["serve"], { API_SERVER_PORT: "0", API_SERVER_KEY: key, ...env });
-  const url = await urlOfServer(stage.home);
-  const accept = "application/json, text/event-stream";
-  const headers = { authorization: `Bearer ${key}`, "content-type": "application/json", accept };
-  async function send(path, body) {
-    const response = await fetch(new URL(path, url), {
-      method: body ? "POST" : "GET",
-      headers,
-      body: JSON.stringify(body),
-    });
-    const answer = await response.text();
-    assert.ok(response.ok && !answer.includes('"isError":true'), `${path}: ${answer}`);
-    return answer;
-  }
-  return { server, send };
-}
-
-const PATHS = [
-  ...["/health", "/metrics", "/v1/models", "/v1/runs/ID", "/v1/runs/ID/events"],
-  ...["", "?status=failed", "?text=absent", "/ID", "/ID/tree", "/ID/events", "/ID/diff"].map(
-    (end) => `/api/tasks${end}`,
-  ),
-  ...["attention", "schedules", "vault", "runners", "spend"].map((name) => `/api/${name}`),
-];
-
-async function* endpoints(stage) {
-  const { send } = await serve(stage);
-  const tool = (name, args) =>
-    send("/mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
-  // A key sees only its own runs.
-  const id = JSON.parse(await send("/v1/runs", { input: "Go" })).run_id;
-  await tool("hermes_wait", { task_id: id });
-  for (const path of PATHS) yield [path, "ms", await millisecondsOf(() => send(path.replace("ID", id)))];
-  for (const name of ["hermes_list", "hermes_sessions"]) yield [name, "ms", await millisecondsOf(() => tool(name, {}))];
-  for (const name of ["hermes_status", "hermes_result", "hermes_wait", "hermes_task_cost"]) {
-    yield [name, "ms", await millisecondsOf(() => tool(name, { task_id: id }))];
-  }
 }
 
 const linesOf = (count) =>
@@ -280,8 +157,10 @@ const memory = (options) =>
 
 export default figuresSuite({
   commands: onBothStores(commands),
+  writes: onBothStores(writes),
   library: onBothStores(library),
   endpoints: onBothStores(endpoints),
+  prune: onBothStores(prune, { copy: true }),
   sweeps: onBothStores(sweeps),
   ...{ tools, journal, crowd, memory },
 });

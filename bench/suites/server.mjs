@@ -1,41 +1,21 @@
 // The built server on loopback: how soon a result arrives, what the gateway adds, and how it holds under load.
 import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
-import { Agent, request } from "node:http";
-import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { say } from "../../scripts/scripted-model.mjs";
 import { median } from "../lib/measure.mjs";
-import { figuresSuite, millisecondsOf, urlOfServer, withStage } from "../lib/stage.mjs";
+import { serve } from "../lib/served.mjs";
+import { figuresSuite, millisecondsOf, withStage } from "../lib/stage.mjs";
 
 const STREAMS = 500;
 const STATUS_CALLS = 10_000;
 const CHAT = { model: "default", messages: [{ role: "user", content: "Go" }] };
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 
-/** `send(path, body)` resolves with the text of a good answer, and rejects on any other. */
 const withServer = (options, scene, use) =>
   withStage(options, scene, async (stage) => {
-    const key = randomUUID();
-    stage.start(["serve"], { API_SERVER_PORT: "0", API_SERVER_KEY: key });
-    const url = await urlOfServer(stage.home);
-    const agent = new Agent({ keepAlive: true, timeout: 60_000 });
-    const accept = "application/json, text/event-stream";
-    const headers = { authorization: `Bearer ${key}`, "content-type": "application/json", accept };
-    async function send(path, body) {
-      const response = await new Promise((resolve, reject) => {
-        const call = request(new URL(path, url), { method: body ? "POST" : "GET", agent, headers }, resolve);
-        call.on("timeout", () => call.destroy(new Error("no answer in 60 s")));
-        call.on("error", reject).end(JSON.stringify(body));
-      });
-      const answer = await text(response);
-      assert.ok(response.statusCode < 300, answer);
-      return answer;
-    }
-    const tool = (name, args) =>
-      send("/mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
+    const { send, tool } = await serve(stage);
     const startRun = async () => JSON.parse(await send("/v1/runs", { input: "Go" })).run_id;
-    return use({ ...stage, send, tool, startRun }).finally(() => agent.destroy());
+    return use({ ...stage, send, tool, startRun });
   });
 
 /** The median of `count` samples, after as many to warm up. */

@@ -7,10 +7,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { say } from "../../scripts/scripted-model.mjs";
 import { installPeers } from "../lib/install.mjs";
 import { median, timeProcess } from "../lib/measure.mjs";
-import { figuresSuite, withStage } from "../lib/stage.mjs";
+import { serve } from "../lib/served.mjs";
+import { figuresSuite, millisecondsOf, withStage } from "../lib/stage.mjs";
 
 const PI = join(import.meta.dirname, "../node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
-const [BRIEFS, JOBS, IDLE_SECONDS] = [10_000, 1000, 10];
+const [BRIEFS, JOBS, IDLE_SECONDS] = [10_000, 1000, 60];
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 
 async function until(what, probe) {
@@ -109,6 +110,7 @@ const scheduler = (options) =>
     const { pid } = start(["serve"], { API_SERVER_PORT: "0" });
     await until("the server", () => existsSync(join(home, "server.json")));
     await sleep(2000);
+    // Long enough to give its true weight to V8's one collection of the garbage from start-up.
     const before = cpuSecondsOf(pid);
     await sleep(IDLE_SECONDS * 1000);
     const idle = (100 * (cpuSecondsOf(pid) - before)) / IDLE_SECONDS;
@@ -121,4 +123,21 @@ const scheduler = (options) =>
     };
   });
 
-export default figuresSuite({ chat, pickup, status, scheduler });
+/** A store that has been still for two seconds is no longer polled often, so each sample waits that out. */
+const wake = (options) =>
+  withStage(options, { respond: () => new Promise(() => {}) }, async (stage) => {
+    const { send } = await serve(stage);
+    const depute = await stage.open();
+    const delays = [];
+    for (const _ of range(5)) {
+      const task = await depute.task(JSON.parse(await send("/v1/runs", { input: "Go" })).run_id);
+      await sleep(3000 + Math.random() * 1000);
+      delays.push(await millisecondsOf(task.stop));
+    }
+    return {
+      "a stop from another process, to the task's end, ms": median(delays),
+      "the slowest of 5, ms": Math.max(...delays),
+    };
+  });
+
+export default figuresSuite({ chat, pickup, status, scheduler, wake });
