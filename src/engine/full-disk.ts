@@ -1,4 +1,4 @@
-import { statfsSync } from "node:fs";
+import { accessSync, constants, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import { DeputeError, hasCode, messageOf } from "../core/errors.ts";
 import type { Report } from "../core/report.ts";
@@ -9,9 +9,10 @@ const NAMES_A_FULL_DISK = /\bE(NOSPC|DQUOT)\b|No space left on device|quota exce
 const LEAST_BYTES = 256 * 1024;
 const LOOK_EVERY_MS = 50;
 
-/** Of a folder that may not have been made yet. A file system that gives no size is never full. */
+/** Of a folder that may not have been made yet. A file system that is read-only, or gives no size, is never full. */
 function isFull(folder: string): boolean {
   try {
+    accessSync(folder, constants.W_OK);
     const { bavail, bfree, blocks, bsize, files, ffree } = statfsSync(folder);
     const free = process.getuid?.() === 0 ? bfree : bavail;
     return (blocks > 0 && free * bsize < LEAST_BYTES) || (files > 0 && ffree === 0);

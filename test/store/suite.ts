@@ -188,6 +188,23 @@ export function storeSuite(open) {
       expect((await store.events(id, 1)).map(({ text }) => text)).toEqual(["0", "2"]);
     });
 
+    test("the appends of several tasks at once each land in their own journal, or are refused alone", async () => {
+      const { store, lease, children } = await family();
+      const [first, second] = children;
+      const results = await Promise.allSettled([
+        store.append(first, [note("a"), note("b")]),
+        store.append({ ...second, epoch: 0 }, [note("stale")]),
+        store.append(lease, [note("c")]),
+      ]);
+      const written = [
+        { seq: 2, text: "a" },
+        { seq: 3, text: "b" },
+      ];
+      expect(results).toMatchObject([{ value: written }, { reason: lost }, { value: [{ seq: 3, text: "c" }] }]);
+      expect(await store.events(first.taskId, 1)).toMatchObject(written);
+      expect(await store.events(second.taskId, 1)).toEqual([]);
+    });
+
     test("a runner with tasks is not idle, and one that closes has not crashed", async () => {
       const { store, id } = await leased();
       expect(await store.retire("a", "idle")).toBe(false);
