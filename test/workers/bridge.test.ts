@@ -163,3 +163,10 @@ test("a result may be structured content alone, and the MCP session is ended", a
   await bridge.close();
   expect(callsOf("end of session")).toHaveLength(1);
 });
+
+test("a dispatch that failed before sending is not graded by the local folder, then or later", async () => {
+  const { run, depute } = await satellite({ health: 503 });
+  const task = await run({ goal: "Go\n\n## Acceptance\n- `a.txt` does not exist\n", worker: "since-renamed" });
+  expect([task.status, task.report?.claims[0].verdict ?? "UNSURE"]).toEqual(["failed", "UNSURE"]);
+  await expect(depute.verify(task.task_id)).rejects.toThrow("was dispatched");
+});

@@ -108,9 +108,9 @@ test("a stream is read from a body that gives only bytes, as a proxied one does"
   expect(reply).toMatchObject({ text: "é", ended: true });
 });
 
-test("the files and requests of a depute host are the task's", async () => {
+test("the files, corrections and requests of a depute host are the task's", async () => {
   const spend = { model: "m", provider: "p", requests: 3, promptTokens: 9, completionTokens: 1, estimatedUsd: 1 };
-  const depute = { files_changed: ["far.txt"], cost: { perModelBreakdown: [spend] } };
+  const depute = { files_changed: ["far.txt"], loops: 2, cost: { perModelBreakdown: [spend] } };
   const { run } = await against((response) => response.end(completion("Done", "stop", { depute })));
   expect(await run()).toMatchObject(depute);
 });

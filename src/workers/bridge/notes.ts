@@ -63,7 +63,7 @@ export type Sent = {
 };
 
 /** The last result of the session, without its text. */
-export type Ended = Omit<Result, "result" | "files_changed"> & {
+export type Ended = Omit<Result, "result"> & {
   readonly owner: string;
   readonly hostVerifies: boolean;
 };

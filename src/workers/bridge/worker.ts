@@ -3,7 +3,7 @@ import { DeputeError, messageOf } from "../../core/errors.ts";
 import type { Mask } from "../../core/secrets.ts";
 import type { Ending } from "../../core/task.ts";
 import type { TaskContext, Worker } from "../../core/worker.ts";
-import { answered, changedOnHost, openTurn } from "../turn.ts";
+import { answered, doneOnHost, openTurn } from "../turn.ts";
 import type { BridgeAddress, Reply } from "./client.ts";
 import { chargesSince } from "./cost.ts";
 import { type Grading, gradeRemote } from "./grade.ts";
@@ -29,7 +29,8 @@ function endingOf({ status, error, task_id }: Ended): Ending {
 
 /** One write holds the result, its cost and the answer, so that a crash neither loses nor repeats any of them. */
 async function recordResult(task: TaskContext, reply: Reply, hostVerifies: boolean, mask: Mask): Promise<Ending> {
-  const { result, files_changed, ...rest } = resultSchema.parse(JSON.parse(mask(JSON.stringify(reply))));
+  const masked: Reply = JSON.parse(mask(JSON.stringify(reply)));
+  const { result, ...rest } = resultSchema.parse(masked);
   const { sent, charged, ended: before } = notesOf(task);
   const ended = { ...rest, owner: sent?.owner ?? task.id, hostVerifies };
   const paid = !ended.session_id || ended.session_id === before?.session_id ? charged : null;
@@ -38,7 +39,7 @@ async function recordResult(task: TaskContext, reply: Reply, hostVerifies: boole
   const isAnswer = ended.owner === task.id && ended.status !== "cancelled";
   await task.record(
     noted({ sent: null, ended, charged: ended.cost ?? paid ?? null }),
-    ...changedOnHost(task, files_changed),
+    ...(ended.owner === task.id ? doneOnHost(task, masked) : []),
     ...events.filter(({ type }) => isAnswer || type === "cost.reported"),
   );
   return endingOf(ended);

@@ -6,12 +6,12 @@ import type { Charge } from "../../core/model.ts";
 import type { Report } from "../../core/report.ts";
 import type { HttpResponse } from "../../models/http.ts";
 import { chargesFor } from "../spend.ts";
+import type { HostWork } from "../turn.ts";
 
 /** What a depute host adds to OpenAI's shapes. */
-interface Extras {
+interface Extras extends HostWork {
   readonly report?: Report | null;
   readonly cost?: Cost;
-  readonly files_changed?: readonly string[];
   readonly partial_output?: string | null;
 }
 

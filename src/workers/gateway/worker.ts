@@ -9,7 +9,7 @@ import type { Ending } from "../../core/task.ts";
 import type { TaskContext, Worker } from "../../core/worker.ts";
 import { Failure } from "../../models/failure.ts";
 import { type Env, type Post, postTo } from "../../models/http.ts";
-import { answered, changedOnHost, openTurn, type Turn, withRecap } from "../turn.ts";
+import { answered, doneOnHost, openTurn, type Turn, withRecap } from "../turn.ts";
 import { chargesOf, type Reply, readReply } from "./reply.ts";
 import { verifyRemote } from "./verify.ts";
 
@@ -154,7 +154,7 @@ class Gateway {
     const ending: Ending = fault ? failure(`failed: ${fault}`) : { reason: "completed" };
     await task.record(
       { type: "worker.noted", notes: { gatewaySent: null, gatewayReport: report as Json } },
-      ...changedOnHost(task, reply.extras?.files_changed),
+      ...doneOnHost(task, reply.extras),
       ...answered(task.state, text, chargesOf(name, reply)),
       ...(fault ? [{ type: "worker.finished", ending } as const] : []),
     );
