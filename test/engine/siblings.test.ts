@@ -4,14 +4,14 @@ import { call, createWorld, say, shell, until } from "../support/world.ts";
 const FROZEN = "`frozen.txt` is unchanged";
 
 /** Runs GRADED beside OTHER, in one folder. Each script gets `after`, which holds a reply back until a request is made. */
-async function siblings(scripts) {
+async function siblings(scripts, files = {}, bullet = FROZEN) {
   const after = (agent, step, reply) => async () => {
     await until(`step ${step} of ${agent}`, () => world.turnsOf(agent).length > step);
     return reply;
   };
-  const tasks = [{ goal: "GRADED", acceptance: [FROZEN] }, { goal: "OTHER" }];
+  const tasks = [{ goal: "GRADED", acceptance: [bullet] }, { goal: "OTHER" }];
   const world = await createWorld({
-    files: { "frozen.txt": "as it was\n" },
+    files: { "frozen.txt": "as it was\n", ...files },
     config: { verify: { max_loops: 0 } },
     agents: { PARENT: [call("delegate_task", { tasks }), say("done")], ...scripts(after) },
   });
@@ -53,4 +53,11 @@ test("a change made while both ran commands is UNSURE", async () => {
     OTHER: [shell("until [ -e waiting ]; do sleep 0.02; done; rm frozen.txt"), say("done")],
   }));
   expect(claim).toMatchObject({ verdict: "UNSURE", evidence: expect.stringContaining("others worked in this folder") });
+});
+
+test("a child's deletion of a file that git ignores is not passed", async () => {
+  const scripts = () => ({ GRADED: [shell("rm frozen.txt"), say("done")], OTHER: [say("done")] });
+  const { claim } = await siblings(scripts, { ".gitignore": "frozen.txt\n" }, "Only `a.txt` is changed");
+  expect(claim.evidence).toContain("frozen.txt");
+  expect(claim.verdict).not.toBe("PASS");
 });

@@ -104,9 +104,9 @@ async function find(work: Work, { before, after }: Diff): Promise<IgnoredChange[
   for (const folder of outputFolders)
     for (const path of (await isConcealed(folder)) ? await writtenUnder(folder, isUnseen) : [])
       if (!byHand.includes(path)) found.push({ path, byHand: false, concealed: true });
-  return found.filter(
-    (file) => (file.byHand || file.concealed || !OUTPUT.test(file.path)) && (isOwnChange?.(file.path) ?? true),
-  );
+  // A file that is gone has no clock to tell by, and the worker's own calls removed it.
+  const isOwn = (path: string) => gone.includes(path) || (isOwnChange?.(path) ?? true);
+  return found.filter((file) => (file.byHand || file.concealed || !OUTPUT.test(file.path)) && isOwn(file.path));
 }
 
 const searches = new WeakMap<Work, Promise<IgnoredChange[]>>();
