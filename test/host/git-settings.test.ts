@@ -15,32 +15,28 @@ const SETTINGS = {
   "diff.noprefix": "true",
   "i18n.commitEncoding": "ISO-8859-1",
   "merge.ff": "false",
+  "merge.ours.driver": "true",
   "status.showUntrackedFiles": "no",
 };
 
-test("the user's settings and odd file names change nothing about a save, a diff, a merge or clean", async () => {
+test("the user's settings and odd file names spoil none of a save, a diff, a merge or clean", async () => {
+  const files = { "a.txt": "one\n", ".gitattributes": "a.txt merge=ours\n" };
   const edit = `echo two >>a.txt; for name in ':(glob)*' -n HEAD 'é "q"' $'a\\nb'; do echo new >"./$name"; done`;
-  const world = await createWorld({ agents: { "": [shell(edit), say("done")] }, files: { "a.txt": "one\n" } });
+  const world = await createWorld({ agents: { "": [shell(edit), say("done")] }, files });
   world.sh(Object.entries(SETTINGS).reduce((line, pair) => `${line} && git config ${pair.join(" ")}`, "true"));
   const depute = await world.open();
   const task = await depute.submit({ goal: "Café", worktree: true });
   const files_changed = ["-n", ":(glob)*", "HEAD", "a\nb", "a.txt", 'é "q"'];
   expect(await task.result()).toMatchObject({ error: null, files_changed });
   expect(await task.diff()).toContain("+++ b/a.txt\n@@ -1 +1,2 @@\n one\n+two\n");
+  // Only the driver keeps this from being a conflict.
+  world.sh("echo ours >>a.txt && git -c core.safecrlf=false -c core.ignoreStat=false commit -qam ours");
   expect(await task.merge()).toMatchObject({ status: "merged" });
-  expect(world.sh("git ls-tree -z --name-only main").split("\0").slice(0, -1)).toEqual(files_changed);
-  expect(world.sh("git log -1 --encoding=UTF-8 --format=%s")).toBe("Café\n");
+  expect(world.sh("git ls-tree -z --name-only main").split("\0").slice(0, -1)).toEqual(
+    [...files_changed, ".gitattributes"].sort(),
+  );
+  expect(world.sh("git log -1 --encoding=UTF-8 --format=%s HEAD^2")).toBe("Café\n");
   expect(await depute.clean()).toMatchObject({ removed: [{ saved_to: null }] });
-});
-
-test("a merge driver settles what would be a conflict", async () => {
-  const files = { lock: "base\n", ".gitattributes": "lock merge=ours\n" };
-  const world = await createWorld({ agents: { "": [shell("echo theirs >lock"), say("done")] }, files });
-  const task = await (await world.open()).submit({ goal: "Edit", worktree: true });
-  await task.result();
-  world.sh("git config merge.ours.driver true && echo ours >lock && git commit -qam ours");
-  expect(await task.merge()).toMatchObject({ status: "merged" });
-  expect(world.read("lock")).toBe("ours\n");
 });
 
 test("a sparse checkout keeps the files outside it, and clean keeps an edit that git was told to overlook", async () => {

@@ -192,12 +192,11 @@ test("a runner that is frozen keeps its tree, and its successor in the same home
   expect(await depute.clean()).toMatchObject({ removed: [{ branch: "work" }, { branch: "work" }], kept: [] });
 });
 
-test.each([
-  ["SHA-256", "rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm a; git clone -q --bare ."],
-  ["shallow", "git commit -q --allow-empty -m second; git clone -q --bare --depth 1 file://$PWD"],
-])("a %s remote takes the work", async (_, clone) => {
+test("a remote that is shallow and uses SHA-256 takes the work", async () => {
+  const prepareRemote = `rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm first
+    git commit -q --allow-empty -m second; git clone -q --bare --depth 1 file://$PWD ../origin.git`;
   const agents = { "": [shell("echo two >>a.txt"), say("done")] };
-  const { remote, machine, onRemote } = await cluster(agents, { prepareRemote: `${clone} ../origin.git` });
+  const { remote, machine, onRemote } = await cluster(agents, { prepareRemote });
   const task = await (await machine("a")).submit({ goal: "Edit", remote, branch: "work" });
   expect(await task.result()).toMatchObject({ error: null, files_changed: ["a.txt"] });
   expect(onRemote("show work:a.txt")).toBe("one\ntwo\n");
@@ -232,6 +231,7 @@ const hasLfs = execSync("command -v git-lfs || true", { encoding: "utf8" }) !== 
 
 test(`files in Git LFS ${hasLfs ? "travel both ways" : "are said to be pointers where it is not installed"}`, async () => {
   const agents = {
+    Leak: [shell(`printf %s%s ${MODEL_KEY.slice(0, 9)} ${MODEL_KEY.slice(9)} >key.bin`), say("done")],
     "": [shell("{ cat old.bin; echo new; } >new.bin"), say("done"), shell("cat *.bin >seen.txt"), say("done")],
   };
   const steps = ["git init -q --bare -b main ../origin.git", WITH_LFS, "git push -q file://$PWD/../origin.git main"];
@@ -244,4 +244,6 @@ test(`files in Git LFS ${hasLfs ? "travel both ways" : "are said to be pointers 
   await (await (await (await machine("b")).task(task.id)).respond("More")).result();
   expect(onRemote("show work:new.bin")).toContain("oid sha256");
   expect(onRemote("show work:seen.txt")).toBe("old\nnew\nold\n");
+  const leak = await (await machine("a")).submit({ goal: "Leak", remote });
+  expect((await leak.result()).error).toContain("key.bin holds one of this runner's secrets");
 });
