@@ -159,3 +159,13 @@ test("Codex's children are read from their own rollouts, less what a fork replay
   expect([tier, costs[0].promptTokens]).toEqual(["T2", 17]);
   expect(calls.map(({ id, child }) => `${id} ${child}`)).toEqual(["1 undefined", "2 c", "3 g"]);
 });
+
+test("calls that were rewound, or that cannot be put in order, lower the tier", () => {
+  const did = (name, more) => [
+    { ...ask(name, name, {}), ...more },
+    { ...reply(name, {}), ...more },
+  ];
+  const child = { id: "c", parent_session_id: "p", messages: did("terminal") };
+  const tierAfter = (later) => read([{ id: "p", messages: [...did("delegate_task"), ...later] }, child]).tier;
+  expect([did("read_file"), did("patch"), did("patch", { active: 0 })].map(tierAfter)).toEqual(["T2", "T1", "T1"]);
+});

@@ -42,6 +42,9 @@ export const atif: Format = {
     Array.isArray(row.steps) && (isRow(row.agent) || /^ATIF/.test(stringOf(row.schema_version) ?? "")),
   open() {
     const draft = new Draft();
-    return { push: (row) => readTrajectory(draft, row), transcript: () => draft.finish("atif") };
+    return {
+      push: (row) => readTrajectory(draft, row),
+      transcript: () => draft.finish("atif", { childrenComeLast: true }),
+    };
   },
 };

@@ -49,7 +49,6 @@ export class Draft {
   readonly caveats = new Set<string>();
   /** Reasons to think that some calls cannot be seen. */
   readonly gaps = new Set<string>();
-  hadEffects = false;
   /** The format marks the end of a turn, and that mark has not come. */
   midTurn = false;
   private outputChars = 0;
@@ -123,13 +122,25 @@ export class Draft {
     return before?.messageIndex === last.call.messageIndex && before.output === undefined ? undefined : last;
   }
 
-  finish(format: string): Transcript {
+  /** A child's run would be taken for the last, although its parent may have run or edited something since. */
+  private isOrderInDoubt(): boolean {
+    if (this.entries.every(({ at }) => at !== undefined)) return false;
+    const calls = this.entries.map(({ call }) => call);
+    const lastRun = calls.findLast(({ child, kind }) => child && kind === "command");
+    const since = calls.slice(calls.findIndex(({ kind }) => kind === "delegate") + 1);
+    return !!lastRun && since.some(({ child, kind }) => child !== lastRun.child && /edit|command|script/.test(kind));
+  }
+
+  /** `childrenComeLast`: the format lists a child's calls after its parent's, and not as they were made. */
+  finish(format: string, { childrenComeLast = false } = {}): Transcript {
     const calls = this.children.size > 0 ? inTimeOrder(this.entries) : this.entries.map(({ call }) => call);
     const gaps = [...this.gaps];
     const last = calls.findLast((call) => !call.child);
     if (this.midTurn || (last && last.output === undefined && last.messageIndex >= this.answer.index)) {
       gaps.push("The transcript ends in the middle of a turn.");
     }
+    if (childrenComeLast && this.isOrderInDoubt())
+      gaps.push("Calls have no times, so a child's cannot be put in order.");
     const spawned = this.entries.reduce((sum, { call, spawns }) => sum + (call.failed ? 0 : spawns), 0);
     if (spawned > this.children.size) gaps.push("Work was delegated to children whose calls are not included.");
     const usedMoa =
@@ -145,7 +156,7 @@ export class Draft {
       answer: this.answer.text,
       answerIndex: this.answer.index,
       calls,
-      hadEffects: this.hadEffects || gaps.length > 0 || calls.some(({ kind }) => kind !== "read"),
+      hadEffects: gaps.length > 0 || calls.some(({ kind }) => kind !== "read"),
       costs,
       expensiveTools: [...(spawned + this.children.size > 0 ? ["delegate_task"] : []), ...(usedMoa ? ["moa"] : [])],
     };

@@ -57,7 +57,6 @@ function read(rows: readonly Row[]): Transcript {
   for (const { session, child } of treeOf(rows)) {
     let at = timeOf(session.started_at);
     if (child) draft.children.add(child);
-    if (child && at === undefined) draft.caveats.add("A child has no start time, so its calls may be out of order.");
     draft.facts.startedAt ??= at;
     draft.facts.cwd ??= stringOf(session.cwd);
     for (const cost of costsOf(session)) draft.costs.set(`${draft.costs.size}`, cost);
@@ -68,16 +67,13 @@ function read(rows: readonly Row[]): Transcript {
       calls += callsOf(message).length;
       const isRewound = (message.active === 0 || message.active === false) && !message.compacted;
       if (!isRewound) readChatMessage(draft, message, { index, at, child });
-      else if (message.tool_calls) {
-        draft.hadEffects = true;
-        draft.caveats.add("Calls that were rewound are left out, though their effects may remain.");
-      }
+      else if (callsOf(message).length > 0) draft.gaps.add("Calls were rewound, and their effects may remain.");
       index++;
     }
     if (messages.length === 0) draft.gaps.add("A session has no messages.");
     if (calls < sumOf(session.tool_call_count)) draft.gaps.add("A session counts more calls than it holds.");
   }
-  return draft.finish("hermes");
+  return draft.finish("hermes", { childrenComeLast: true });
 }
 
 export const readSessions = (sessions: readonly HermesSession[]): Transcript => read(rowsOf(sessions));
