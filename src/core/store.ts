@@ -212,8 +212,8 @@ export interface Store {
   costs(): Promise<ModelCost[]>;
   /** Of every task. Several rows may be of the same kind. */
   counts(): Promise<TaskCount[]>;
-  /** The topmost orphan of each tree that has any. Given `rootIds`, it may leave out the other trees. */
-  orphans(rootIds?: readonly string[]): Promise<TaskRow[]>;
+  /** The topmost orphan of each tree that has any. It may leave out those not in `rootIds`, or past `limit`. */
+  orphans(rootIds?: readonly string[], limit?: number): Promise<TaskRow[]>;
   /** What is damaged in the file, if anything. It reads all of it. */
   damage(): Promise<string[]>;
   runners(): Promise<(RunnerInfo & { readonly expired: boolean })[]>;

@@ -16,6 +16,9 @@ export interface BlockedTree {
   readonly obstacle: unknown;
 }
 
+/** A long queue is taken over a beat at a time, so that a server answers meanwhile. */
+const MOST_AT_ONCE = 2000;
+
 const isDead = (store: Store, process: string) =>
   isAlive(process) === false && (!store.shared || isOfThisBoot(process));
 
@@ -35,9 +38,13 @@ async function retireLost(store: Store, ownId: string): Promise<void> {
 }
 
 /** Frees the tasks of lost runners, and resolves with every orphan. */
-export async function findOrphans(store: Store, ownId: string, rootIds?: readonly string[]): Promise<TaskRow[]> {
+export async function findOrphans(
+  store: Store,
+  ownId: string,
+  ...which: Parameters<Store["orphans"]>
+): Promise<TaskRow[]> {
   await retireLost(store, ownId);
-  return store.orphans(rootIds);
+  return store.orphans(...which);
 }
 
 /** Queues the orphans of these trees where the adopter's next claim finds them. `blocked` are those that it left. */
@@ -45,6 +52,7 @@ export async function adoptOrphans(
   store: Store,
   adopter: Adopter,
   roots: ReadonlySet<string> | "all",
+  blockedBefore: number,
 ): Promise<{ blocked: BlockedTree[]; mayClaim: boolean }> {
   const { info, tended, isClosed, obstacleTo } = adopter;
   if (store.shared) {
@@ -57,11 +65,10 @@ export async function adoptOrphans(
   const wanted: string[] = [];
   const toStop: string[] = [];
   const blocked: BlockedTree[] = [];
-  for (const { id, rootId, stopping } of await findOrphans(
-    store,
-    info().id,
-    roots === "all" ? undefined : [...roots],
-  )) {
+  const orphans = await (roots === "all"
+    ? findOrphans(store, info().id, undefined, blockedBefore + MOST_AT_ONCE)
+    : findOrphans(store, info().id, [...roots]));
+  for (const { id, rootId, stopping } of orphans) {
     if (roots !== "all" && !roots.has(rootId)) continue;
     // Stopping takes no model or tool, and is no reason to set the rest of a crashed tree going.
     if (roots !== "all" && (await onlyStops(store, tended, rootId))) {

@@ -57,6 +57,8 @@ export class Runner {
   #staying = false;
   #labels: readonly string[] = [];
   #maxRunning: number;
+  /** How many orphans it last had to leave, and so must look past. */
+  #blockedTrees = 0;
   #closed = false;
 
   constructor(options: RunnerOptions) {
@@ -165,7 +167,8 @@ export class Runner {
   async #adoptOrphans(roots: ReadonlySet<string> | "all"): Promise<BlockedTree[]> {
     const { obstacleTo } = this.#options;
     const adopter = { info: () => this.info, tended: this.#tended, isClosed: () => this.#closed, obstacleTo };
-    const { blocked, mayClaim } = await adoptOrphans(this.#store, adopter, roots);
+    const { blocked, mayClaim } = await adoptOrphans(this.#store, adopter, roots, this.#blockedTrees);
+    if (roots === "all") this.#blockedTrees = blocked.length;
     for (const { rootId } of blocked) for (const id of tendedIn(this.#tended, rootId)) this.#untend(id);
     if (mayClaim) this.#fillSlots(true);
     return blocked;

@@ -132,8 +132,8 @@ test("100,000 pending tasks, and a server that starts on them", async () => {
 
   const server = await serveCli(world, { env });
   await until(
-    "1,000 of the tasks",
-    () => world.turns.length > 1000 || server.child.exitCode !== null || server.child.signalCode,
+    "more tasks than it takes over at once",
+    () => world.turns.length > 2100 || server.child.exitCode !== null || server.child.signalCode,
     200_000,
   );
   expect((await server.fetch("/health")).status).toBe(200);

@@ -209,11 +209,11 @@ export class SqliteReader {
     }
   }
 
-  orphans(rootIds?: readonly string[]): Promise<TaskRow[]> {
+  orphans(rootIds?: readonly string[], limit = -1): Promise<TaskRow[]> {
     const among = rootIds ? "AND root_id IN (SELECT value FROM json_each(?))" : "";
     const topmost = `SELECT min(n) FROM tasks WHERE runner_id IS NULL AND ended_at IS NULL ${among} GROUP BY root_id`;
     return this.db.read(() =>
-      this.rowsWhere(`n IN (${topmost}) ORDER BY n`, ...(rootIds ? [JSON.stringify(rootIds)] : [])),
+      this.rowsWhere(`n IN (${topmost}) ORDER BY n LIMIT ?`, ...(rootIds ? [JSON.stringify(rootIds)] : []), limit),
     );
   }
 
