@@ -14,7 +14,7 @@ export interface ImagePiece {
 }
 
 /** Base64, by its stand-in. */
-export type StoredImages = ReadonlyMap<string, Buffer>;
+export type StoredImages = ReadonlyMap<string, Uint8Array>;
 
 const STAND_IN = /(?<=^data:[^,]+,)stored-\w+-\w+$/;
 
@@ -46,7 +46,8 @@ export async function readImages(records: Records, urls: readonly string[]): Pro
 export function spliceImages(json: readonly Buffer[], images: StoredImages | undefined): readonly Buffer[] {
   if (!images) return json;
   let pieces = json;
-  for (const [standIn, base64] of images) {
+  for (const [standIn, { buffer, byteOffset, length }] of images) {
+    const base64 = Buffer.from(buffer, byteOffset, length);
     const splice = (piece: Buffer): Buffer[] => {
       const at = piece.indexOf(`${standIn}"`);
       return at < 0 ? [piece] : [piece.subarray(0, at), base64, ...splice(piece.subarray(at + standIn.length))];
@@ -57,7 +58,7 @@ export function spliceImages(json: readonly Buffer[], images: StoredImages | und
 }
 
 /** Node keeps a long string off the heap if it comes whole from a buffer. */
-export const joinOffHeap = (header: string, base64: Buffer): string =>
+export const joinOffHeap = (header: string, base64: Uint8Array): string =>
   Buffer.concat([Buffer.from(header), base64]).toString("latin1");
 
 /** The URL with its data, for code that must be given a string. */

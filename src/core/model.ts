@@ -1,4 +1,3 @@
-import type { StoredImages } from "./images.ts";
 import type { AssistantMessage, Message } from "./message.ts";
 import type { ToolSpec } from "./tool.ts";
 
@@ -48,7 +47,7 @@ export interface ModelRequest {
   readonly system: string;
   readonly messages: readonly Message[];
   /** The data of those images of the messages that are only stand-ins. */
-  readonly images?: StoredImages;
+  readonly images?: ReadonlyMap<string, Uint8Array>;
   /** The same array at every step, so that its bytes can be cached too. */
   readonly tools: readonly ToolSpec[];
   /** Keeps the tools in the prompt, but asks for text. */
