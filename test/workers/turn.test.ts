@@ -28,5 +28,5 @@ test.each([
   ["a later turn is unknown", [user("Work"), answer, user("More")], null],
 ])("an ACP agent's closing count of %s", (_, messages, usage) => {
   const journal = new TurnJournal({ state: stateOf(messages) }, String);
-  expect(journal.bill({ inputTokens: 100, outputTokens: 10 }).charge.usage).toEqual(usage);
+  expect(journal.bill({ usage: { inputTokens: 100, outputTokens: 10 } }).charge.usage).toEqual(usage);
 });
