@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
+import { mkdtempSync, realpathSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
 /** Root runs everything as nobody. */
@@ -17,6 +17,12 @@ export const run = (program, args, options) =>
     child.stdin.end();
   });
 
+/** Goes before a command. depute looks in the system's folders whatever the PATH, so the program itself is covered. */
+export function withoutBubblewrap() {
+  const program = realpathSync(execFileSync("which", ["bwrap"], { encoding: "utf8" }).trim());
+  return [program, "--dev-bind", "/", "/", "--ro-bind", "/dev/null", program, "--"];
+}
+
 /** A user with an empty home outside the checkout, and a git repository of its HEAD. */
 export function createStranger() {
   const home = realpathSync(mkdtempSync("/var/tmp/depute-package-"));
@@ -31,6 +37,7 @@ export function createStranger() {
   const env = {
     ...Object.fromEntries(network),
     HOME: home,
+    NO_COLOR: "1",
     PATH: folders.join(delimiter),
     npm_config_registry: execFileSync("npm", ["config", "get", "registry"], { encoding: "utf8" }).trim(),
     npm_config_prefix: join(home, "global"),
@@ -38,14 +45,7 @@ export function createStranger() {
     npm_config_audit: "false",
   };
 
-  const pathWithoutBubblewrap = join(home, "programs");
-  mkdirSync(pathWithoutBubblewrap);
-  const programsIn = (folder) => readdirSync(folder).map((name) => [name, join(folder, name)]);
-  const programs = new Map(folders.filter(existsSync).toReversed().flatMap(programsIn));
-  programs.delete("bwrap");
-  for (const [name, path] of programs) symlinkSync(path, join(pathWithoutBubblewrap, name));
-
   handOver(home);
   const sh = (line, folder = ".") => run("bash", ["-ec", line], { cwd: join(home, folder), env });
-  return { home, url: `file://${repository}`, env, pathWithoutBubblewrap, sh };
+  return { home, url: `file://${repository}`, env, sh };
 }
