@@ -33,7 +33,8 @@ export function findProgram(name: string): string | undefined {
 export async function succeeds(program: string, args: readonly string[]): Promise<boolean> {
   const { spawn } = await import("node:child_process");
   return new Promise((resolve) => {
-    spawn(program, args, { stdio: "ignore", env: {}, timeout: 20_000 })
+    // With `timeout`, a program that cannot start would keep this process alive until the time was up.
+    spawn(program, args, { stdio: "ignore", env: {}, signal: AbortSignal.timeout(20_000) })
       .once("error", () => resolve(false))
       .once("exit", (code) => resolve(code === 0));
   });
