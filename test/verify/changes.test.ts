@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { changesOf } from "../../src/agent/judge/dossier.ts";
 import { takeSnapshot } from "../../src/host/snapshot.ts";
-import { checkChange } from "../../src/verify/checks/changes.ts";
+import { checkChange } from "../../src/verify/checks/changes/index.ts";
 import { explainChecks } from "../../src/verify/explain.ts";
 import { planCheck } from "../../src/verify/grammar/plan.ts";
 import { toolWorld } from "../support/tools.ts";

@@ -131,7 +131,7 @@ async function runCheck(check: Check, work: Work, place: Place): Promise<Finding
     case "file":
       return [await checkFile(check, place.workspace, (path) => existedBefore(work, path))];
     case "change":
-      return [await (await import("./changes.ts")).checkChange(check, work)];
+      return [await (await import("./changes/index.ts")).checkChange(check, work)];
     case "answer":
       return [checkAnswer(check, work.answer)];
   }

@@ -1,8 +1,8 @@
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { changesBetween, diffBetween, type FileChange, readSnapshotFile } from "../../host/snapshot.ts";
-import { filesIn, resultOf } from "../checks/changes-diff.ts";
-import { earliestStart } from "../checks/changes-ignored.ts";
+import { filesIn, resultOf } from "../checks/changes/diff.ts";
+import { earliestStart } from "../checks/changes/ignored.ts";
 import { readText } from "../checks/file.ts";
 import { entriesIn } from "../checks/folders.ts";
 import type { Read } from "../checks/project.ts";

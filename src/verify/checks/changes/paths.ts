@@ -1,13 +1,13 @@
 import { lstat, readdir } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import { resolveLinks } from "../../host/paths.ts";
-import type { FileChange } from "../../host/snapshot.ts";
-import { type ConfinedCheck, type Finding, fail, forJudge, pass, type UntouchedCheck } from "../check.ts";
-import type { Work } from "../work.ts";
-import { type Diff, filesIn, someOf } from "./changes-diff.ts";
-import { type IgnoredChange, ignoredChanges } from "./changes-ignored.ts";
-import { isHidden } from "./file.ts";
+import { resolveLinks } from "../../../host/paths.ts";
+import type { FileChange } from "../../../host/snapshot.ts";
+import { type ConfinedCheck, type Finding, fail, forJudge, pass, type UntouchedCheck } from "../../check.ts";
+import type { Work } from "../../work.ts";
+import { isHidden } from "../file.ts";
+import { type Diff, filesIn, someOf } from "./diff.ts";
+import { type IgnoredChange, ignoredChanges } from "./ignored.ts";
 
 const MOST_ENTRIES = 20_000;
 const LITTER = /^(?:\.git|node_modules|__pycache__|\.DS_Store|\.\w+_cache)$/;

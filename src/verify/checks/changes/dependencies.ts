@@ -1,8 +1,8 @@
-import { readSnapshotFile } from "../../host/snapshot.ts";
-import { type DependencyCheck, type Finding, fail, forJudge, pass } from "../check.ts";
-import type { Work } from "../work.ts";
-import { type Diff, someOf } from "./changes-diff.ts";
-import { type Dependency, MANIFESTS, OTHER_MANIFEST } from "./dependencies-manifests.ts";
+import { readSnapshotFile } from "../../../host/snapshot.ts";
+import { type DependencyCheck, type Finding, fail, forJudge, pass } from "../../check.ts";
+import type { Work } from "../../work.ts";
+import { type Diff, someOf } from "./diff.ts";
+import { type Dependency, MANIFESTS, OTHER_MANIFEST } from "./manifests.ts";
 
 const SAMPLE = /(?:^|\/)(?:_*fixtures_*|testdata)\//;
 

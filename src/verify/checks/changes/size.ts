@@ -1,8 +1,8 @@
-import { type Finding, fail, forJudge, pass, type SizeCheck } from "../check.ts";
-import type { Work } from "../work.ts";
-import { type Diff, sizeOf, someOf } from "./changes-diff.ts";
-import { ignoredChanges } from "./changes-ignored.ts";
-import { readText } from "./file.ts";
+import { type Finding, fail, forJudge, pass, type SizeCheck } from "../../check.ts";
+import type { Work } from "../../work.ts";
+import { readText } from "../file.ts";
+import { type Diff, sizeOf, someOf } from "./diff.ts";
+import { ignoredChanges } from "./ignored.ts";
 
 type Size = Awaited<ReturnType<typeof sizeOf>>;
 

@@ -1,15 +1,15 @@
-import { type ChangeCheck, type Finding, unsure } from "../check.ts";
-import type { Work } from "../work.ts";
+import { type ChangeCheck, type Finding, unsure } from "../../check.ts";
+import type { Work } from "../../work.ts";
 
 async function checkDiff(check: ChangeCheck, work: Work): Promise<Finding> {
-  const diff = await (await import("./changes-diff.ts")).diffOf(work);
+  const diff = await (await import("./diff.ts")).diffOf(work);
   switch (check.rule) {
     case "untouched":
-      return (await import("./changes-paths.ts")).checkUntouched(check, work, diff);
+      return (await import("./paths.ts")).checkUntouched(check, work, diff);
     case "confined":
-      return (await import("./changes-paths.ts")).checkConfined(check, work, diff);
+      return (await import("./paths.ts")).checkConfined(check, work, diff);
     case "size":
-      return (await import("./changes-size.ts")).checkSize(check, work, diff);
+      return (await import("./size.ts")).checkSize(check, work, diff);
     case "dependencies":
       return (await import("./dependencies.ts")).checkDependencies(check, work, diff);
     case "commit":

@@ -1,7 +1,7 @@
-import { askGit } from "../../host/git.ts";
-import { type CommitCheck, type Finding, fail, forJudge, pass, unsure } from "../check.ts";
-import type { Work } from "../work.ts";
-import { type Diff, someOf } from "./changes-diff.ts";
+import { askGit } from "../../../host/git.ts";
+import { type CommitCheck, type Finding, fail, forJudge, pass, unsure } from "../../check.ts";
+import type { Work } from "../../work.ts";
+import { type Diff, someOf } from "./diff.ts";
 
 interface Commit {
   readonly id: string;

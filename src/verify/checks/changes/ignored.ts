@@ -1,13 +1,13 @@
 import { basename, dirname, join, relative } from "node:path";
-import { askGit } from "../../host/git.ts";
-import { resolveLinks } from "../../host/paths.ts";
-import { isWithin } from "../../host/policy.ts";
-import { readSnapshotFile } from "../../host/snapshot.ts";
-import { filesUnder, type IgnoreRule, ignoreRulesFor, statsOf } from "../../host/snapshot-ignored.ts";
-import { hiddenInside } from "../../host/snapshot-writer.ts";
-import { handwork } from "../claims/edits.ts";
-import type { Work } from "../work.ts";
-import { type Diff, filesIn } from "./changes-diff.ts";
+import { askGit } from "../../../host/git.ts";
+import { resolveLinks } from "../../../host/paths.ts";
+import { isWithin } from "../../../host/policy.ts";
+import { readSnapshotFile } from "../../../host/snapshot.ts";
+import { filesUnder, type IgnoreRule, ignoreRulesFor, statsOf } from "../../../host/snapshot-ignored.ts";
+import { hiddenInside } from "../../../host/snapshot-writer.ts";
+import { handwork } from "../../claims/edits.ts";
+import type { Work } from "../../work.ts";
+import { type Diff, filesIn } from "./diff.ts";
 
 /** A file that is in no snapshot, and that was written or deleted during the work. */
 export interface IgnoredChange {
