@@ -143,7 +143,7 @@ export interface SandboxedRun {
 
 /** Runs a command that nobody will adopt. It ends with this process, and leaves none behind. The output is unmasked. */
 export async function runSandboxed({ workspace, command: script, timeoutMs, signal, mount }: SandboxedRun) {
-  const [{ readOutput }, { restoreGuarded }] = await Promise.all([import("./output.ts"), import("./guard.ts")]);
+  const [{ readOutput }, { restoreGuarded }] = await Promise.all([import("./output.ts"), import("./sandbox/guard.ts")]);
   const command = new Command(workspace, `run-${crypto.randomUUID()}`);
   if (signal?.aborted) return { output: "", exitCode: 130, timedOut: false };
   try {
@@ -161,7 +161,7 @@ export async function runSandboxed({ workspace, command: script, timeoutMs, sign
 export async function endProcesses(workspace: Workspace): Promise<void> {
   const ending = Command.all(workspace).map(async (command) => {
     await command.stop();
-    (await import("./guard.ts")).restoreGuarded(command.folder);
+    (await import("./sandbox/guard.ts")).restoreGuarded(command.folder);
     const raw = ["script", "output", "output.tail", "errors", "errors.tail"];
     await Promise.all(raw.map((name) => rm(command.file(name), { force: true })));
   });

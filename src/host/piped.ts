@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DeputeError } from "../core/errors.ts";
 import { quote } from "../core/shell.ts";
 import type { Workspace } from "../core/workspace.ts";
-import { restoreGuarded, saveGuarded } from "./guard.ts";
+import { restoreGuarded, saveGuarded } from "./sandbox/guard.ts";
 import { launcherFor } from "./sandbox/index.ts";
 import { findProgram, SYSTEM_PATH } from "./sandbox/launcher.ts";
 import { prepareScratch } from "./workspace.ts";

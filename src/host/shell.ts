@@ -4,9 +4,9 @@ import { quote } from "../core/shell.ts";
 import type { ToolContext } from "../core/tool.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { Command, type CommandEnd } from "./command.ts";
-import { explainDenial } from "./denials.ts";
-import { restoreGuarded } from "./guard.ts";
 import { lossIn, readOutput, shorten } from "./output.ts";
+import { explainDenial } from "./sandbox/denials.ts";
+import { restoreGuarded } from "./sandbox/guard.ts";
 import { ENV_PREFIX } from "./wrapper.ts";
 
 export const OUTPUT_CHARS = 50_000;

@@ -1,8 +1,8 @@
 import { DeputeError } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { git, tryGit } from "./git.ts";
-import { fromRaw, splitRaw } from "./snapshot-listing.ts";
-import { hiddenInside, storeOf, writeSnapshot } from "./snapshot-writer.ts";
+import { fromRaw, splitRaw } from "./snapshots/listing.ts";
+import { hiddenInside, storeOf, writeSnapshot } from "./snapshots/writer.ts";
 
 export interface FileChange {
   /** Relative to the workspace's `cwd`. A rename is a deletion and an addition. */

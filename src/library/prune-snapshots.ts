@@ -2,11 +2,11 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, rmSync } from "node:f
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { git } from "../host/git.ts";
-import { copyIndex } from "../host/snapshot-writer.ts";
+import { copyIndex } from "../host/snapshots/writer.ts";
 import { snapshotsFolder } from "../host/workspace.ts";
 import type { Sql } from "../store/connection.ts";
 import { foldersInUse, presentIds, snapshotsIn } from "../store/prune.ts";
-import type { LastWrite } from "../tools/file-versions.ts";
+import type { LastWrite } from "../tools/files/versions.ts";
 import { DAY } from "./cron/zone.ts";
 
 const LEDGER = "writes";

@@ -2,7 +2,7 @@ import { requireToolsets, resolveToolsets } from "../config/index.ts";
 import { DeputeError } from "../core/errors.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TaskToolContext } from "../core/worker.ts";
-import { unlessAborted } from "../host/web-deadline.ts";
+import { unlessAborted } from "../host/deadline.ts";
 import type { McpShelf } from "./mcp-shelf.ts";
 
 type AnyTool = Tool<TaskToolContext>;

@@ -4,8 +4,8 @@ import type { Workspace } from "../core/workspace.ts";
 import { askGit } from "../host/git.ts";
 import { isWithin } from "../host/policy.ts";
 import { changesBetween, type FileChange, takeSnapshot } from "../host/snapshot.ts";
-import { statsOf } from "../host/snapshot-ignored.ts";
-import { snapshotOfCommit } from "../host/snapshot-of-commit.ts";
+import { statsOf } from "../host/snapshots/ignored.ts";
+import { snapshotOfCommit } from "../host/snapshots/of-commit.ts";
 import { actionsIn } from "../verify/claims/history.ts";
 
 /** Files that differ from their commit in a fresh checkout too: left out by a sparse one, or rewritten by a filter. */

@@ -4,7 +4,7 @@ import type { Workspace } from "../core/workspace.ts";
 import { askGit } from "../host/git.ts";
 import { resolveLinks } from "../host/paths.ts";
 import { isWithin } from "../host/policy.ts";
-import { snapshotOfCommit } from "../host/snapshot-of-commit.ts";
+import { snapshotOfCommit } from "../host/snapshots/of-commit.ts";
 import { withEarlierWork } from "./verify-earlier-work.ts";
 
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];

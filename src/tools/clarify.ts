@@ -29,7 +29,7 @@ export function createClarify(onClarify: OnClarify | undefined) {
       if (!onClarify) {
         throw new DeputeError("invalid_input", "Nobody can answer here. Decide yourself, and say what you assumed.");
       }
-      const { unlessAborted } = await import("../host/web-deadline.ts");
+      const { unlessAborted } = await import("../host/deadline.ts");
       const { taskId, mask } = context;
       const asked = { taskId, question: mask(question), choices: choices.map(mask), multiSelect: multi_select };
       const signal = interruptionOf(context);

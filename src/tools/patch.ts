@@ -1,7 +1,7 @@
 import { invalidInput } from "../core/errors.ts";
 import * as z from "../core/schema.ts";
 import { defineTool } from "./define.ts";
-import { commitOnce } from "./file-commit.ts";
+import { commitOnce } from "./files/commit.ts";
 
 export const patch = defineTool({
   name: "patch",
@@ -23,7 +23,7 @@ export const patch = defineTool({
   }),
   run: ({ path, old_string, new_string, replace_all = false, patch, mode }, context) =>
     commitOnce(context, async () => {
-      const { Draft } = await import("./patch-draft.ts");
+      const { Draft } = await import("./files/draft.ts");
       const draft = new Draft(context);
       if (patch && (mode === "patch" || !old_string)) draft.applyPatch(patch);
       else if (path && old_string !== undefined && new_string !== undefined) {

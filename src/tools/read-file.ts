@@ -4,8 +4,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "../core/schema.ts";
 import type { Mask } from "../core/secrets.ts";
 import { defineTool } from "./define.ts";
-import { openRegular, readablePath } from "./file-access.ts";
-import { stampOf, versionOf } from "./file-versions.ts";
+import { openRegular, readablePath } from "./files/access.ts";
+import { stampOf, versionOf } from "./files/versions.ts";
 
 const MOST_LINES = 2000;
 const MOST_BYTES = 72_000;

@@ -19,5 +19,5 @@ export const searchFiles = defineTool({
     limit: z.optional(z.int()),
     offset: z.optional(z.int()),
   }),
-  run: async (query, context) => (await import("./search-ripgrep.ts")).search(query, context),
+  run: async (query, context) => (await import("./files/ripgrep.ts")).search(query, context),
 });

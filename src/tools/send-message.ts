@@ -47,7 +47,7 @@ export async function postMessage({ config, env }: Settings, { target, text, sig
   // Otherwise Discord reports success before it has saved the message.
   if (format === "discord") url.searchParams.set("wait", "true");
 
-  const { webRequest } = await import("../host/web-request.ts");
+  const { webRequest } = await import("../host/web/request.ts");
   const { ok, status } = await webRequest(url, { json: body(text), env, signal }).catch((error) => {
     throw new DeputeError("host_failed", `${messageOf(error)} It is not known whether the message arrived.`);
   });

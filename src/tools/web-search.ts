@@ -1,7 +1,7 @@
 import { type SearchService, serviceUrl } from "../config/index.ts";
 import { DeputeError } from "../core/errors.ts";
 import * as z from "../core/schema.ts";
-import { type WebRequest, webRequest } from "../host/web-request.ts";
+import { type WebRequest, webRequest } from "../host/web/request.ts";
 
 /** The most that Brave and Tavily give for one request. */
 const LARGEST_PAGE = 20;

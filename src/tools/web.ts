@@ -22,7 +22,7 @@ export function createWebExtract({ config, env }: Settings) {
     }),
     async run({ urls, char_limit = 15_000 }, context) {
       requireNetwork(context);
-      const { readPage } = await import("../host/web-page.ts");
+      const { readPage } = await import("../host/web/page.ts");
       const request = { env, signal: interruptionOf(context) };
       async function extract(url: string) {
         try {

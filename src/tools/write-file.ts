@@ -4,9 +4,9 @@ import { dirname } from "node:path";
 import { invalidInput } from "../core/errors.ts";
 import * as z from "../core/schema.ts";
 import { defineTool } from "./define.ts";
-import { shown } from "./file-access.ts";
-import { commitOnce } from "./file-commit.ts";
-import { assertUnmasked, BOM, bytesOf, LARGEST_EDIT, type Target, targetOf, toCrlf, usesCrlf } from "./file-edits.ts";
+import { shown } from "./files/access.ts";
+import { commitOnce } from "./files/commit.ts";
+import { assertUnmasked, BOM, bytesOf, LARGEST_EDIT, type Target, targetOf, toCrlf, usesCrlf } from "./files/edits.ts";
 
 export const writeFile = defineTool({
   name: "write_file",

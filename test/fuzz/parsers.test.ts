@@ -5,7 +5,7 @@ import { DeputeError } from "../../src/core/errors.ts";
 import { parseSchedule } from "../../src/library/cron/schedule.ts";
 import { ChatReply } from "../../src/models/chat-reply.ts";
 import { Failure } from "../../src/models/failure.ts";
-import { applyHunks, parsePatch } from "../../src/tools/patch-v4a.ts";
+import { applyHunks, parsePatch } from "../../src/tools/files/v4a.ts";
 import { stepsOf } from "../../src/verify/claims/shell.ts";
 import { planCheck, verifyTranscript } from "../../src/verify/index.ts";
 import { parseReport } from "../../src/verify/report-parser.ts";

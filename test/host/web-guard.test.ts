@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { addressGuard, isPublicAddress } from "../../src/host/web-guard.ts";
+import { addressGuard, isPublicAddress } from "../../src/host/web/guard.ts";
 
 // Nothing here opens a connection or looks up a name.
 

@@ -8,7 +8,7 @@ import { openWorkspace } from "../../src/host/workspace.ts";
 import { prune } from "../../src/library/prune.ts";
 import { removeTasks, sweepEvents } from "../../src/store/prune.ts";
 import { planPrune } from "../../src/store/prune-plan.ts";
-import { lastWrite, noteWrite, whileLocked } from "../../src/tools/file-versions.ts";
+import { lastWrite, noteWrite, whileLocked } from "../../src/tools/files/versions.ts";
 import { scratch } from "../support/scratch.ts";
 import { newTask, note, runner } from "./suite.ts";
 

@@ -7,7 +7,7 @@ import { oneLine } from "../../core/text.ts";
 import type { TranscriptCall } from "../../core/transcript.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { isWithin } from "../../host/policy.ts";
-import { openRegular, readablePath } from "../../tools/file-access.ts";
+import { openRegular, readablePath } from "../../tools/files/access.ts";
 import type { Evidence, Source } from "../../verify/citations.ts";
 import type { Work } from "../../verify/work.ts";
 import { type Changes, isProse } from "./dossier.ts";

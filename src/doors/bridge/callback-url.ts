@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { DeputeError } from "../../core/errors.ts";
-import { addressGuard, isPublicAddress } from "../../host/web-guard.ts";
+import { addressGuard, isPublicAddress } from "../../host/web/guard.ts";
 
 const SETTING = "server.callback_hosts";
 

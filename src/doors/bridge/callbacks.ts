@@ -99,7 +99,7 @@ async function send({ depute }: Door, keys: Keys, { value }: StoredRecord<Callba
     cost: (await costSnapshots(depute, task)).at(-1),
   };
   const headers = signed(key, `${task.task_id}-${timestamp}`, JSON.stringify(json));
-  const { webRequest } = await import("../../host/web-request.ts");
+  const { webRequest } = await import("../../host/web/request.ts");
   const { ok, status } = await webRequest(url, { json, headers, env, signal, seconds: SEND_SECONDS });
   if (!ok && status !== GONE) throw new Error(`The receiver answered ${status}.`);
 }

@@ -5,7 +5,7 @@ import { newId } from "../../core/ids.ts";
 import type { Checkpoint, TreeState } from "../../core/task.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { askGit, git } from "../git.ts";
-import { copyIndex } from "../snapshot-writer.ts";
+import { copyIndex } from "../snapshots/writer.ts";
 import { commitAt, gitOnFiles, identityIn, inTree, tipOf } from "../trees/git.ts";
 import { gitDirOf, type TreeRecord } from "../trees/record.ts";
 import { withStaged } from "../trees/save.ts";

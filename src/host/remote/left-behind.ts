@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { git } from "../git.ts";
-import { fromRaw, splitRaw } from "../snapshot-listing.ts";
+import { fromRaw, splitRaw } from "../snapshots/listing.ts";
 import { inTree } from "../trees/git.ts";
 import { gitDirOf, type TreeRecord } from "../trees/record.ts";
 import { innerRepositories, unsavedRepositories } from "../trees/save.ts";

@@ -5,7 +5,7 @@ import { newId } from "../../core/ids.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { git } from "../git.ts";
 import { processIdentity } from "../identity.ts";
-import { fromRaw, splitRaw } from "../snapshot-listing.ts";
+import { fromRaw, splitRaw } from "../snapshots/listing.ts";
 import { beginTree, checkOut, discard } from "./build.ts";
 import { copyInto, copyUnsaved, includedFiles, runSetup } from "./furnish.ts";
 import { commitAt, gitOnFiles, identityIn, inTree } from "./git.ts";

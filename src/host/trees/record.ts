@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Worktree } from "../../core/task.ts";
 import { writeWholeSync } from "../files.ts";
-import type { RawPath } from "../snapshot-listing.ts";
+import type { RawPath } from "../snapshots/listing.ts";
 
 /** What depute knows of a tree, kept where no agent can reach it. It outlives the tree. */
 export interface TreeRecord extends Worktree {

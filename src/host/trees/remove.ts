@@ -4,7 +4,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import type { Workspace } from "../../core/workspace.ts";
 import { askGit, git } from "../git.ts";
 import { resolveLinks } from "../paths.ts";
-import { fromRaw, SKIP_GENERATED, splitRaw, withoutGenerated } from "../snapshot-listing.ts";
+import { fromRaw, SKIP_GENERATED, splitRaw, withoutGenerated } from "../snapshots/listing.ts";
 import { discard, keepingPlace, retrying } from "./build.ts";
 import { commitAt, inRepository, inTree, isAncestor, tipOf } from "./git.ts";
 import { BRANCH_PREFIX, gitDirOf, isIntact, refOf, type TreeRecord, writeRecord } from "./record.ts";

@@ -14,8 +14,8 @@ import {
   SKIP_GENERATED,
   splitRaw,
   withoutGenerated,
-} from "../snapshot-listing.ts";
-import { copyIndex } from "../snapshot-writer.ts";
+} from "../snapshots/listing.ts";
+import { copyIndex } from "../snapshots/writer.ts";
 import { commitAt, gitOnFiles, identityIn, inRepository, inTree, isAncestor, patchBetween, tipOf } from "./git.ts";
 import { gitDirOf, isIntact, readRecord, refOf, type TreeRecord, writeRecord } from "./record.ts";
 

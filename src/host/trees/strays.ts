@@ -6,7 +6,7 @@ import type { TaskState } from "../../core/state.ts";
 import type { Worktree } from "../../core/task.ts";
 import { askGit, git } from "../git.ts";
 import { isWithin } from "../policy.ts";
-import { fromRaw, splitRaw } from "../snapshot-listing.ts";
+import { fromRaw, splitRaw } from "../snapshots/listing.ts";
 import { homeOf } from "./record.ts";
 import { untrackedIn } from "./save.ts";
 

@@ -12,7 +12,7 @@ import { DeputeError, messageOf } from "../../core/errors.ts";
 import type { Mask } from "../../core/secrets.ts";
 import { plain } from "../../core/text.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { unlessAborted, withinTime } from "../../host/web-deadline.ts";
+import { unlessAborted, withinTime } from "../../host/deadline.ts";
 import { interruptionOf } from "../interruption.ts";
 import { resultOf } from "./result.ts";
 import { type Program, ProgramTransport } from "./stdio.ts";

@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { filesUnder, statsOf } from "../../host/snapshot-ignored.ts";
+import { filesUnder, statsOf } from "../../host/snapshots/ignored.ts";
 import { earliestStart } from "../checks/changes/ignored.ts";
 import { entriesIn } from "../checks/folders.ts";
 import { handwork } from "../claims/edits.ts";

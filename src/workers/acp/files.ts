@@ -5,7 +5,7 @@ import type { Mask } from "../../core/secrets.ts";
 import type { TaskContext } from "../../core/worker.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { isWithin } from "../../host/policy.ts";
-import { openRegular, readablePath } from "../../tools/file-access.ts";
+import { openRegular, readablePath } from "../../tools/files/access.ts";
 import { writeFile } from "../../tools/write-file.ts";
 import { allows } from "./permissions.ts";
 

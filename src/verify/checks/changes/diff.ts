@@ -1,6 +1,6 @@
 import { git } from "../../../host/git.ts";
 import { changesBetween, type FileChange, takeSnapshot } from "../../../host/snapshot.ts";
-import { storeOf } from "../../../host/snapshot-writer.ts";
+import { storeOf } from "../../../host/snapshots/writer.ts";
 import type { Work } from "../../work.ts";
 
 /** The work, as two snapshots and what lies between them. */

@@ -2,10 +2,10 @@ import type { LookupAddress } from "node:dns";
 import { pipeline, type Readable } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
-import { DeputeError } from "../core/errors.ts";
-import { proxyFor } from "../core/proxy.ts";
-import { withinTime } from "./web-deadline.ts";
-import type { Guard } from "./web-guard.ts";
+import { DeputeError } from "../../core/errors.ts";
+import { proxyFor } from "../../core/proxy.ts";
+import { withinTime } from "../deadline.ts";
+import type { Guard } from "./guard.ts";
 
 export interface WebRequest {
   readonly headers?: Readonly<Record<string, string>>;

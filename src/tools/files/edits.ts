@@ -1,8 +1,8 @@
 import { closeSync, constants, readFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { invalidInput } from "../core/errors.ts";
-import { MASKED } from "../core/secrets.ts";
-import type { ToolContext } from "../core/tool.ts";
+import { invalidInput } from "../../core/errors.ts";
+import { MASKED } from "../../core/secrets.ts";
+import type { ToolContext } from "../../core/tool.ts";
 import {
   absolute,
   assertRegular,
@@ -11,8 +11,8 @@ import {
   readablePath,
   realPath,
   statIfPresent,
-} from "./file-access.ts";
-import { assertUpToDate } from "./file-versions.ts";
+} from "./access.ts";
+import { assertUpToDate } from "./versions.ts";
 
 export const BOM = "\uFEFF";
 export const LARGEST_EDIT = 16 * 1024 * 1024;

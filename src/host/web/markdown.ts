@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import type Turndown from "turndown";
-import { DeputeError } from "../core/errors.ts";
-import { unlessAborted, withinTime } from "./web-deadline.ts";
+import { DeputeError } from "../../core/errors.ts";
+import { unlessAborted, withinTime } from "../deadline.ts";
 
 export interface Article {
   readonly title: string;

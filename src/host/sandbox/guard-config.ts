@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { findProgram } from "./sandbox/launcher.ts";
+import { findProgram } from "./launcher.ts";
 
 const anyOf = (words: string) => words.split(/\s+/).join("|");
 

@@ -1,7 +1,7 @@
-import { DeputeError } from "../core/errors.ts";
-import { addressGuard } from "./web-guard.ts";
-import { type Article, htmlToMarkdown } from "./web-markdown.ts";
-import { type WebRequest, webRequest } from "./web-request.ts";
+import { DeputeError } from "../../core/errors.ts";
+import { addressGuard } from "./guard.ts";
+import { type Article, htmlToMarkdown } from "./markdown.ts";
+import { type WebRequest, webRequest } from "./request.ts";
 
 const ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.5";
 const TEXT = /^text\/|json|xml$|javascript|yaml|toml/;

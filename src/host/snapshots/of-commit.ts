@@ -1,12 +1,12 @@
 import { createReadStream, existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import type { Workspace } from "../core/workspace.ts";
-import { askGit, git } from "./git.ts";
-import { isWithin } from "./policy.ts";
-import { takeSnapshot } from "./snapshot.ts";
-import { fromRaw, isWithinReach, joinRaw, type RawPath, splitRaw, toRaw } from "./snapshot-listing.ts";
-import { FINGERPRINT_MODE, hiddenInside, LARGEST_COPY, storeOf } from "./snapshot-writer.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { askGit, git } from "../git.ts";
+import { isWithin } from "../policy.ts";
+import { takeSnapshot } from "../snapshot.ts";
+import { fromRaw, isWithinReach, joinRaw, type RawPath, splitRaw, toRaw } from "./listing.ts";
+import { FINGERPRINT_MODE, hiddenInside, LARGEST_COPY, storeOf } from "./writer.ts";
 
 const LINK = "120000";
 const SUBMODULE = "160000";

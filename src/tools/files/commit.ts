@@ -1,12 +1,12 @@
 import * as fs from "node:fs";
 import { mkdir, open, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, invalidInput } from "../core/errors.ts";
-import type { ToolContext } from "../core/tool.ts";
-import { syncFolder, writeWhole } from "../host/files.ts";
-import { openRegular, realPath, statIfPresent } from "./file-access.ts";
-import { bytesOf, type Edit } from "./file-edits.ts";
-import { changedMeanwhile, lastWrite, noteWrite, stampOf, versionOf, whileLocked } from "./file-versions.ts";
+import { hasCode, invalidInput } from "../../core/errors.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import { syncFolder, writeWhole } from "../../host/files.ts";
+import { openRegular, realPath, statIfPresent } from "./access.ts";
+import { bytesOf, type Edit } from "./edits.ts";
+import { changedMeanwhile, lastWrite, noteWrite, stampOf, versionOf, whileLocked } from "./versions.ts";
 
 interface Step {
   readonly path: string;

@@ -1,11 +1,11 @@
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { plain } from "../core/text.ts";
-import type { Policy } from "../core/workspace.ts";
+import { plain } from "../../core/text.ts";
+import type { Policy } from "../../core/workspace.ts";
+import { resolveLinks } from "../paths.ts";
+import { accessTo } from "../policy.ts";
 import { withPowersRestored } from "./guard-config.ts";
-import { resolveLinks } from "./paths.ts";
-import { accessTo } from "./policy.ts";
-import type { Launcher } from "./sandbox/launcher.ts";
+import type { Launcher } from "./launcher.ts";
 
 /** `null` where nothing exists. */
 type Entry = null | { link: string } | { mode: number; content: string } | { children: Record<string, Entry> };

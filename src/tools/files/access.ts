@@ -1,8 +1,8 @@
 import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
-import { hasCode, invalidInput } from "../core/errors.ts";
-import type { Workspace } from "../core/workspace.ts";
-import { accessTo, denial, isWithin } from "../host/policy.ts";
+import { hasCode, invalidInput } from "../../core/errors.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { accessTo, denial, isWithin } from "../../host/policy.ts";
 
 const MOST_LINKS = 40;
 

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { git, tryGit } from "./git.ts";
+import { git, tryGit } from "../git.ts";
 
 /** A path relative to the workspace, one character a byte, so that a name that is not UTF-8 survives. */
 export type RawPath = string;

@@ -2,12 +2,12 @@ import { isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { invalidInput } from "../core/errors.ts";
-import type { ToolContext } from "../core/tool.ts";
-import { shown } from "./file-access.ts";
-import { assertUnmasked, BOM, bytesOf, linkOf, type Target, targetOf } from "./file-edits.ts";
-import { replaceText } from "./patch-replace.ts";
-import { applyHunks, type Operation, parsePatch } from "./patch-v4a.ts";
+import { invalidInput } from "../../core/errors.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import { shown } from "./access.ts";
+import { assertUnmasked, BOM, bytesOf, linkOf, type Target, targetOf } from "./edits.ts";
+import { replaceText } from "./replace.ts";
+import { applyHunks, type Operation, parsePatch } from "./v4a.ts";
 
 const MOST_DIFF_CHARS = 8000;
 const MOST_DIFF_EDITS = 500;

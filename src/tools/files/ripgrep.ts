@@ -1,11 +1,11 @@
 import { basename, dirname, join, relative } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
-import { invalidInput } from "../core/errors.ts";
-import { remembered } from "../core/remembered.ts";
-import type { ToolContext } from "../core/tool.ts";
-import { capture } from "../host/files.ts";
-import { isWithin } from "../host/policy.ts";
-import { assertRegular, isHidden, readablePath, shown, statIfPresent } from "./file-access.ts";
+import { invalidInput } from "../../core/errors.ts";
+import { remembered } from "../../core/remembered.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import { capture } from "../../host/files.ts";
+import { isWithin } from "../../host/policy.ts";
+import { assertRegular, isHidden, readablePath, shown, statIfPresent } from "./access.ts";
 
 const MOST_OUTPUT_BYTES = 8 * 1024 * 1024;
 const MOST_RESULTS = 5000;

@@ -2,11 +2,11 @@ import { accessSync, constants, existsSync, lstatSync, type Stats } from "node:f
 import { copyFile, mkdir, mkdtemp, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { hasCode } from "../core/errors.ts";
-import type { Workspace } from "../core/workspace.ts";
-import { git } from "./git.ts";
-import { isWithin } from "./policy.ts";
-import { joinRaw, listFiles, type RawPath, splitRaw, toRaw } from "./snapshot-listing.ts";
+import { hasCode } from "../../core/errors.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { git } from "../git.ts";
+import { isWithin } from "../policy.ts";
+import { joinRaw, listFiles, type RawPath, splitRaw, toRaw } from "./listing.ts";
 
 export const LARGEST_COPY = 8 * 1024 * 1024;
 const ATTEMPTS = 4;

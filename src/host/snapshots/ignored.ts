@@ -1,9 +1,9 @@
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import type { Workspace } from "../core/workspace.ts";
-import { tryGit } from "./git.ts";
-import { storeOf } from "./snapshot-writer.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { tryGit } from "../git.ts";
+import { storeOf } from "./writer.ts";
 
 /** What snapshots leave out can only be looked for on disk. */
 

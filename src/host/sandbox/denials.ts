@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import type { Workspace } from "../core/workspace.ts";
-import { resolveLinks } from "./paths.ts";
-import { accessTo, denial, isWithin } from "./policy.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { resolveLinks } from "../paths.ts";
+import { accessTo, denial, isWithin } from "../policy.ts";
 
 const REFUSED = /read-only file system|permission denied|operation not permitted|resource busy|EROFS|EACCES|EPERM/i;
 const MISSING = /no such file or directory|ENOENT/i;

@@ -1,6 +1,6 @@
-import { invalidInput } from "../core/errors.ts";
-import { usesCrlf } from "./file-edits.ts";
-import { describeMiss } from "./patch-replace.ts";
+import { invalidInput } from "../../core/errors.ts";
+import { usesCrlf } from "./edits.ts";
+import { describeMiss } from "./replace.ts";
 
 interface Hunk {
   /** The text after each `@@`: lines to pass on the way to the change. */

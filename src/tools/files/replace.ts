@@ -1,5 +1,5 @@
-import { invalidInput } from "../core/errors.ts";
-import { toCrlf, usesCrlf } from "./file-edits.ts";
+import { invalidInput } from "../../core/errors.ts";
+import { toCrlf, usesCrlf } from "./edits.ts";
 
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
 const lineAt = (text: string, index: number): number => text.slice(0, index).split("\n").length;

@@ -1,10 +1,10 @@
 import { mkdirSync, readlinkSync, renameSync, rmSync, type Stats, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DeputeError, hasCode } from "../core/errors.ts";
-import type { ToolContext } from "../core/tool.ts";
-import type { Workspace } from "../core/workspace.ts";
-import { shown, statIfPresent } from "./file-access.ts";
+import { DeputeError, hasCode } from "../../core/errors.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { shown, statIfPresent } from "./access.ts";
 
 /** File times come from a coarse clock, which runs up to one tick behind `Date.now()`. */
 const CLOCK_TICK_MS = 10;

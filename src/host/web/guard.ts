@@ -1,7 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { BlockList, isIP } from "node:net";
-import { DeputeError } from "../core/errors.ts";
+import { DeputeError } from "../../core/errors.ts";
 
 /**
  * Rejects unless the URL may be fetched. Resolves with the addresses that it checked, and the caller must connect to
