@@ -41,10 +41,10 @@ export {
   type DelegationToolOptions,
   delegationTool,
 } from "./library/delegation-tool.ts";
-export type { Labels, Metric, Sample } from "./library/observe-series.ts";
+export type { Labels, Metric, Sample } from "./library/observe/series.ts";
 export { openDepute } from "./library/open.ts";
 export type { OpenOptions } from "./library/options.ts";
-export type { CleanResult, MergeResult } from "./library/worktrees.ts";
+export type { CleanResult, MergeResult } from "./library/worktrees/worktrees.ts";
 export type { LanguageModel } from "./models/sdk.ts";
 export type { OnClarify, Question } from "./tools/clarify.ts";
 export { defineTool, type InputSchema, type ToolDefinition } from "./tools/define.ts";

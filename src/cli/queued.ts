@@ -1,6 +1,6 @@
 import { plain, shortId } from "../core/text.ts";
 import type { TaskHandle } from "../library/api.ts";
-import { specOf } from "../library/spec-of.ts";
+import { specOf } from "../library/specs/spec-of.ts";
 import type { Context } from "./command.ts";
 import { note } from "./output.ts";
 

@@ -1,5 +1,5 @@
 import type { TreeEvent } from "../library/api.ts";
-import { transcribe } from "../library/transcript.ts";
+import { transcribe } from "../library/events/transcript.ts";
 import { shortId } from "./format.ts";
 import { paint } from "./output.ts";
 

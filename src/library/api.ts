@@ -11,9 +11,9 @@ import type { AtomicClaim } from "../core/transcript.ts";
 import type { StayOptions } from "../engine/runner.ts";
 import type { PlannedCheck } from "../verify/explain.ts";
 import type { HermesSession } from "../verify/transcripts/index.ts";
-import type { Metric } from "./observe-series.ts";
+import type { Metric } from "./observe/series.ts";
 import type { SessionQuery, SessionSummary } from "./sessions.ts";
-import type { CleanResult, MergeResult } from "./worktrees.ts";
+import type { CleanResult, MergeResult } from "./worktrees/worktrees.ts";
 
 export interface SubmitOptions {
   /** A sentence, or a whole brief in Markdown. Give this or `file`. */

@@ -9,7 +9,7 @@ import { resumeOrphans, resumeTask } from "./resume.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import type { SessionQuery } from "./sessions.ts";
 import type { Setup } from "./setup.ts";
-import { topLevelSpec } from "./specs.ts";
+import { topLevelSpec } from "./specs/root.ts";
 import { startTask } from "./start.ts";
 import { taskView } from "./task-view.ts";
 
@@ -62,16 +62,16 @@ export class Client implements Depute {
   }
 
   async verify(work: string | VerifyOptions) {
-    const { verifyAgain, verifyElsewhere } = await import("./verify-on-request.ts");
+    const { verifyAgain, verifyElsewhere } = await import("./verify/on-request.ts");
     return typeof work === "string" ? verifyAgain(this.#runtime, work) : verifyElsewhere(this.#runtime, work);
   }
 
   async decompose(options: DecomposeOptions) {
-    return (await import("./verify-on-request.ts")).decompose(this.#runtime, options);
+    return (await import("./verify/on-request.ts")).decompose(this.#runtime, options);
   }
 
   async plan(options: SubmitOptions) {
-    return (await import("./verify-on-request.ts")).plan(this.#runtime, options);
+    return (await import("./verify/on-request.ts")).plan(this.#runtime, options);
   }
 
   async sessions(query?: SessionQuery) {
@@ -87,7 +87,7 @@ export class Client implements Depute {
   }
 
   async clean() {
-    return (await import("./worktrees.ts")).clean(this.#runtime);
+    return (await import("./worktrees/worktrees.ts")).clean(this.#runtime);
   }
 
   backlog(): Promise<number> {

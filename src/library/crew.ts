@@ -6,13 +6,13 @@ import type { TaskContext } from "../core/worker.ts";
 import type { Crew } from "../engine/crew.ts";
 import { discardScratch } from "../host/workspace.ts";
 import { memoryFor } from "./outward-tools.ts";
-import { loadRemoteWork } from "./remote-grants.ts";
+import { loadRemoteWork } from "./remote/grants.ts";
 import type { Setup } from "./setup.ts";
 
 /** Gives the engine its worker and its verifier. */
 export function assembleCrew(setup: Setup, store: Store): Crew {
   const { settings, toolbox, mask, modelNamed } = setup;
-  const loadVerifier = () => import("./verification.ts");
+  const loadVerifier = () => import("./verify/verification.ts");
   const agent = createAgent({
     mask,
     modelFor: (spec) => modelNamed(spec.model),

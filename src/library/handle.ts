@@ -4,9 +4,9 @@ import type { TaskRef } from "../core/store.ts";
 import type { Task } from "../core/task.ts";
 import { lostRunners } from "../engine/adoption.ts";
 import type { EventOptions, RespondOptions, TaskHandle } from "./api.ts";
-import { streamEvents } from "./event-stream.ts";
+import { streamEvents } from "./events/stream.ts";
 import type { Runtime } from "./runtime.ts";
-import { followUpSpec } from "./specs.ts";
+import { followUpSpec } from "./specs/root.ts";
 import { startTask } from "./start.ts";
 import { taskView } from "./task-view.ts";
 
@@ -26,7 +26,7 @@ export function handleOf(
       const isElsewhere = row.runnerId !== null && row.runnerId !== runner.info.id;
       const task = await taskView(store, row, isElsewhere ? await lostRunners(store) : []);
       if (task.exit_reason || !(partial || task.orphaned)) return task;
-      return (await import("./partial-work.ts")).withPartialWork(runtime, task);
+      return (await import("./worktrees/partial-work.ts")).withPartialWork(runtime, task);
     },
     events: (options?: EventOptions) => streamEvents(store, watches, ref, options),
     onText: (listener) => runtime.listenForText(id, listener),
@@ -42,8 +42,8 @@ export function handleOf(
       await runner.takeOver([ref]);
       return resultOf(runtime, ref);
     },
-    diff: async () => (await import("./worktrees.ts")).diffOf(runtime, id),
-    merge: async () => (await import("./worktrees.ts")).mergeTask(runtime, id),
+    diff: async () => (await import("./worktrees/worktrees.ts")).diffOf(runtime, id),
+    merge: async () => (await import("./worktrees/worktrees.ts")).mergeTask(runtime, id),
   };
 }
 

@@ -12,15 +12,15 @@ import { searchFiles } from "../tools/search-files.ts";
 import { terminal } from "../tools/terminal.ts";
 import { writeFile } from "../tools/write-file.ts";
 import type { Depute } from "./api.ts";
-import { childSpecs } from "./child-specs.ts";
 import { Client } from "./client.ts";
 import { growingMask } from "./masking.ts";
-import { withoutBlockedServers } from "./mcp-grants.ts";
-import { McpShelf } from "./mcp-shelf.ts";
+import { withoutBlockedServers } from "./mcp/grants.ts";
+import { McpShelf } from "./mcp/shelf.ts";
 import { modelShelf } from "./model-shelf.ts";
 import type { OpenOptions } from "./options.ts";
 import { outwardTools } from "./outward-tools.ts";
 import type { Setup } from "./setup.ts";
+import { childSpecs } from "./specs/child.ts";
 import { Toolbox } from "./toolbox.ts";
 import { workerShelf } from "./workers.ts";
 

@@ -6,11 +6,11 @@ import { Runner } from "../engine/runner.ts";
 import { hostName } from "../host/host-name.ts";
 import { openWorkspace } from "../host/workspace.ts";
 import { assembleCrew } from "./crew.ts";
-import { writeLiveTranscript } from "./live-transcript.ts";
-import { Observer } from "./observe.ts";
-import { grantsHere, loadRemoteWork } from "./remote-grants.ts";
+import { writeLiveTranscript } from "./events/live-transcript.ts";
+import { Watches } from "./events/watches.ts";
+import { Observer } from "./observe/observe.ts";
+import { grantsHere, loadRemoteWork } from "./remote/grants.ts";
 import type { Setup } from "./setup.ts";
-import { Watches } from "./watches.ts";
 
 /** An open depute, as the parts of the library see it. */
 export interface Runtime extends Setup {

@@ -5,7 +5,7 @@ import type { NewTask, TaskRef } from "../core/store.ts";
 import type { TaskSpec } from "../core/task.ts";
 import type { SubmitOptions } from "./api.ts";
 import type { Runtime } from "./runtime.ts";
-import { withImagesStored } from "./spec-inputs.ts";
+import { withImagesStored } from "./specs/inputs.ts";
 
 /** Puts a task on disk, and gives it to this process's runner or a detached one. */
 export async function startTask(

@@ -3,7 +3,7 @@ import { DeputeError } from "../core/errors.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TaskToolContext } from "../core/worker.ts";
 import { unlessAborted } from "../host/deadline.ts";
-import type { McpShelf } from "./mcp-shelf.ts";
+import type { McpShelf } from "./mcp/shelf.ts";
 
 type AnyTool = Tool<TaskToolContext>;
 

@@ -3,7 +3,7 @@ import { tick } from "../../src/doors/cron/index.ts";
 import { createJob, listJobs } from "../../src/library/cron/jobs.ts";
 import { actOnJobs } from "../../src/library/cron/tool-actions.ts";
 import { toolsetsOfRun } from "../../src/library/cron/toolsets.ts";
-import { specOf } from "../../src/library/spec-of.ts";
+import { specOf } from "../../src/library/specs/spec-of.ts";
 import { call, createWorld, say } from "../support/world.ts";
 
 const CREATE = { action: "create", schedule: "every 5h", prompt: "Audit" };

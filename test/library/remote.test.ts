@@ -6,7 +6,7 @@ import { remoteUrl } from "../../src/host/remote/address.ts";
 import { Client } from "../../src/library/client.ts";
 import { prepare } from "../../src/library/open.ts";
 import { obstacleTo } from "../../src/library/runtime.ts";
-import { topLevelSpec } from "../../src/library/specs.ts";
+import { topLevelSpec } from "../../src/library/specs/root.ts";
 import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { call, createWorld, MODEL_KEY, say, shell, until } from "../support/world.ts";
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { changesBetween, readSnapshotFile, takeSnapshot } from "../../src/host/snapshot.ts";
-import { baselineElsewhere } from "../../src/library/verify-elsewhere.ts";
+import { baselineElsewhere } from "../../src/library/verify/elsewhere.ts";
 import { scratch } from "../support/scratch.ts";
 
 function project(files = { "a.txt": "one\n" }, git = true) {

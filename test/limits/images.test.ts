@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { IMAGE } from "../../src/core/images.ts";
 import { defineWorker } from "../../src/index.ts";
-import { prune } from "../../src/library/prune.ts";
+import { prune } from "../../src/library/prune/prune.ts";
 import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { call, createWorld, say } from "../support/world.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { metricsRoutes } from "../../src/doors/observe/metrics.ts";
-import { Series } from "../../src/library/observe-series.ts";
+import { Series } from "../../src/library/observe/series.ts";
 import { createServedWorld } from "../support/server.ts";
 import { call, createWorld, say } from "../support/world.ts";
 

@@ -5,7 +5,7 @@ import { loadSettings } from "../../src/config/index.ts";
 import { readSnapshotFile, takeSnapshot } from "../../src/host/snapshot.ts";
 import { writeRecord } from "../../src/host/trees/record.ts";
 import { openWorkspace } from "../../src/host/workspace.ts";
-import { prune } from "../../src/library/prune.ts";
+import { prune } from "../../src/library/prune/prune.ts";
 import { removeTasks, sweepEvents } from "../../src/store/prune.ts";
 import { planPrune } from "../../src/store/prune-plan.ts";
 import { lastWrite, noteWrite, whileLocked } from "../../src/tools/files/versions.ts";

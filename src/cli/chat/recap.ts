@@ -1,7 +1,7 @@
 import type { TaskSpec } from "../../core/task.ts";
 import { oneLine, plain } from "../../core/text.ts";
 import type { TaskHandle } from "../../library/api.ts";
-import { specOf } from "../../library/spec-of.ts";
+import { specOf } from "../../library/specs/spec-of.ts";
 import { count } from "../format.ts";
 import { note, paint } from "../output.ts";
 import type { Chat } from "./chat.ts";

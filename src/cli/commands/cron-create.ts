@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { createJob } from "../../library/cron/jobs.ts";
-import { goalOf } from "../../library/specs.ts";
+import { goalOf } from "../../library/specs/root.ts";
 import { isBriefPath } from "../brief-path.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { jobView, warnIfNoScheduler } from "../cron-view.ts";

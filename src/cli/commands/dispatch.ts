@@ -5,7 +5,7 @@ import { checkScope } from "../../brief/scope.ts";
 import { loadSettings } from "../../config/index.ts";
 import { messageOf } from "../../core/errors.ts";
 import { plain } from "../../core/text.ts";
-import { goalOf } from "../../library/specs.ts";
+import { goalOf } from "../../library/specs/root.ts";
 import { bridgeNamed, DEFAULT_BRIDGE } from "../../library/workers.ts";
 import { connectBridge } from "../../workers/bridge/client.ts";
 import { QUIET } from "../attend.ts";

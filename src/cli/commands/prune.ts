@@ -1,7 +1,7 @@
 import { loadSettings } from "../../config/index.ts";
 import { oneLine } from "../../core/text.ts";
 import { millisecondsOf } from "../../library/duration.ts";
-import { type PruneResult, prune } from "../../library/prune.ts";
+import { type PruneResult, prune } from "../../library/prune/prune.ts";
 import { type Context, defineCommand, usageError } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
 import { count } from "../format.ts";

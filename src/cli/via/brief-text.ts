@@ -1,7 +1,7 @@
 import { parseBrief } from "../../brief/index.ts";
 import type { Brief } from "../../core/brief.ts";
 import type { SubmitOptions } from "../../library/api.ts";
-import { goalOf } from "../../library/specs.ts";
+import { goalOf } from "../../library/specs/root.ts";
 import { usageError } from "../command.ts";
 
 /** Front matter and a title, either of which may be missing. */

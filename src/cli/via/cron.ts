@@ -1,6 +1,6 @@
 import { createJob, schedulerStatus } from "../../library/cron/jobs.ts";
 import { localTime } from "../../library/cron/zone.ts";
-import { goalOf } from "../../library/specs.ts";
+import { goalOf } from "../../library/specs/root.ts";
 import { usageError } from "../command.ts";
 import { note } from "../output.ts";
 import type { Send } from "./options.ts";

@@ -2,7 +2,7 @@ import { resolveToolsets } from "../../config/toolsets.ts";
 import { DeputeError } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
-import { specOf } from "../../library/spec-of.ts";
+import { specOf } from "../../library/specs/spec-of.ts";
 import { requireOwn } from "../server/owner.ts";
 import { type Connection, keyOf } from "./tool.ts";
 

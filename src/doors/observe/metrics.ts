@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import type { Mask } from "../../core/secrets.ts";
-import type { Metric } from "../../library/observe-series.ts";
+import type { Metric } from "../../library/observe/series.ts";
 import type { Authenticated, Door } from "../server/door.ts";
 
 const escaped = (text: string) => text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n");
