@@ -107,7 +107,16 @@ test("without the terminal toolset, a caller gets no command run", async () => {
     await depute.submit({ goal: prompt, caller: "laptop", toolsets: ["terminal"], sandbox: false })
   ).result();
   for (const name of ["verify", "respond", "steer"]) {
-    expect((await tool(name, { task_id: owners.task_id, message: "More" })).error).toMatch(/hermes_submit/);
+    expect((await tool(name, { task_id: owners.task_id, message: "More" })).error).toMatch(/terminal tool/);
+  }
+});
+
+test("a task that has the network takes no orders once the server has none", async () => {
+  const { tool, finish, depute } = await bridgeWorld({ config: { toolsets: ["terminal"] } });
+  const { task_id } = await finish({ prompt: "Work" });
+  depute.settings.config.terminal.network = false;
+  for (const name of ["verify", "respond", "steer"]) {
+    expect((await tool(name, { task_id, message: "More" })).error).toMatch(/network/);
   }
 });
 

@@ -2,7 +2,7 @@ import { DeputeError } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import type { Task } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
-import { limitOfKey } from "../server/owner.ts";
+import { limitOfKey, seenBy } from "../server/owner.ts";
 import { costSnapshots, resultShape, statusShape } from "./shapes.ts";
 import { type BridgeTool, bridgeTool, described, keyOf, text } from "./tool.ts";
 
@@ -98,8 +98,9 @@ export function readTools(): BridgeTool[] {
       readOnly: true,
       input: { limit: limitOf(10, MAX_SESSIONS) },
       async run({ limit }, connection) {
-        const caller = limitOfKey(keyOf(connection));
-        const found = await connection.depute.sessions({ caller, limit: Math.min(limit, MAX_SESSIONS) });
+        const [depute, key] = [connection.depute, keyOf(connection)];
+        const begun = await depute.sessions({ caller: limitOfKey(key), limit: Math.min(limit, MAX_SESSIONS) });
+        const found = await seenBy(depute, key, begun, ({ id }) => id);
         return { sessions: found.map((session) => ({ session_id: session.id, ...session })), count: found.length };
       },
     }),

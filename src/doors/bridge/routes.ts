@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { createMcpHandler, isJsonContentType, SUPPORTED_PROTOCOL_VERSIONS } from "@modelcontextprotocol/server";
 import { type Context, Hono } from "hono";
 import * as z from "../../core/schema.ts";
@@ -27,8 +26,6 @@ const mayBePoll = ({ req }: Context): boolean =>
 
 /** MCP over Streamable HTTP, to be mounted at `/mcp`. It keeps no sessions, so a restart costs a client nothing. */
 export function bridgeRoutes(door: Door): Hono<Authenticated> {
-  // Each waiting client listens to it.
-  setMaxListeners(0, door.closing);
   const connectionOf = (caller = ""): Connection => ({ ...door, name: "bridge", caller });
   const handler = createMcpHandler(({ authInfo }) => bridgeServer(connectionOf(authInfo?.clientId)));
   const statusPoll = pollSchema();

@@ -1,13 +1,17 @@
+import { setMaxListeners } from "node:events";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Door } from "../server/door.ts";
+import { STDIO } from "../server/owner.ts";
 import { bridgeServer } from "./server.ts";
 
 const MAX_ORPHANS = 1000;
 
 /** Serves one client on stdin and stdout. Returns the way to stop. */
 export async function startStdioBridge(door: Door): Promise<() => Promise<void>> {
+  // Each hermes_wait listens to it.
+  setMaxListeners(0, door.closing);
   await resumeOwnOrphans(door);
-  const server = serveStdio(() => bridgeServer({ ...door, name: "mcp", caller: "stdio" }));
+  const server = serveStdio(() => bridgeServer({ ...door, name: "mcp", caller: STDIO }));
   return () => server.close();
 }
 

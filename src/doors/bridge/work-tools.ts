@@ -1,10 +1,11 @@
 import { DeputeError } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
-import type { RespondOptions } from "../../library/api.ts";
+import type { RespondOptions, TaskHandle } from "../../library/api.ts";
+import { specOf } from "../../library/specs/spec-of.ts";
+import { requireInReach, taskInReach } from "../server/reach.ts";
 import { allowedCallbackUrl } from "./callback-url.ts";
-import { requireInstructable, requireVerifiable } from "./reach.ts";
 import { parentOf, statusName } from "./shapes.ts";
-import { type BridgeTool, bridgeTool, type Connection, text } from "./tool.ts";
+import { type BridgeTool, bridgeTool, type Connection, keyOf, text } from "./tool.ts";
 
 interface Delivery {
   readonly callback_url?: string;
@@ -30,6 +31,15 @@ async function optionsFor(connection: Connection, delivery: Delivery, scope: str
     // A stdio server dies with its client.
     detach: name === "mcp",
   };
+}
+
+/** The task, if the caller could have started it, and so may give its agent orders. */
+async function instructable(connection: Connection, id: string): Promise<TaskHandle> {
+  const task = await taskInReach(connection, id, keyOf(connection));
+  const { door, worker } = await specOf(task);
+  if (door === connection.name && worker === undefined) return task;
+  const problem = `Task ${task.id} was not submitted through this bridge, so it takes no orders here.`;
+  throw new DeputeError("invalid_input", `${problem} Use hermes_submit.`);
 }
 
 /** The tools that start, change or check work. */
@@ -80,8 +90,7 @@ export function workTools(): BridgeTool[] {
           throw new DeputeError("invalid_input", "Give a task_id or session_id, and a prompt or message.");
         }
         const { session_id } = await (await connection.depute.task(id)).status();
-        const latest = await connection.depute.task(session_id);
-        await requireInstructable(connection, latest);
+        const latest = await instructable(connection, session_id);
         const task = await (await latest.respond(message, await optionsFor(connection, input, session_id))).status();
         return { task_id: task.task_id, parent_task_id: parentOf(task), status: statusName(task) };
       },
@@ -90,8 +99,7 @@ export function workTools(): BridgeTool[] {
       description: "Tell a running task something without stopping it. The agent reads it before its next step.",
       input: { task_id, message: text("A correction, or a fact that the agent lacks.") },
       async run({ task_id, message }, connection) {
-        const task = await connection.depute.task(task_id);
-        await requireInstructable(connection, task);
+        const task = await instructable(connection, task_id);
         await task.steer(message);
         return { task_id: task.id, status: statusName(await task.status()) };
       },
@@ -112,7 +120,9 @@ export function workTools(): BridgeTool[] {
       input: { task_id },
       async run({ task_id }, connection) {
         const task = await connection.depute.task(task_id);
-        await requireVerifiable(connection, task);
+        const spec = await specOf(task);
+        // Checks run commands with the task's grants, whoever did its work.
+        if (!spec.checksRunNothing) requireInReach(connection, { ...spec, tools: ["terminal"], worker: undefined });
         const report = await connection.depute.verify(task.id);
         return { task_id: task.id, ...report, report };
       },

@@ -2,7 +2,7 @@ import { invalidInput, messageOf } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
 import { listJobs, listRuns, schedulerStatus } from "../../library/cron/jobs.ts";
 import type { Door } from "../server/door.ts";
-import { maySee, OWNER } from "../server/owner.ts";
+import { OWNER, seenBy } from "../server/owner.ts";
 import { Scanner, statusOf } from "../vault/scan.ts";
 import { streamChanges } from "./changes.ts";
 import { type Route, route } from "./route.ts";
@@ -79,11 +79,8 @@ export function overviewRoutes(door: Door): Route[] {
   }
 
   async function attention({ caller }: { readonly caller: string }): Promise<Attention> {
-    if (caller !== OWNER) {
-      const concerns = await depute.attention();
-      const visible = await Promise.all(concerns.map(({ task_id }) => maySee(depute, caller, task_id)));
-      return { items: concerns.filter((_, index) => visible[index]) };
-    }
+    if (caller !== OWNER)
+      return { items: await seenBy(depute, caller, await depute.attention(), ({ task_id }) => task_id) };
     // A broken vault must not hide the rest.
     const unreadable = (error: unknown): Item[] => [
       { kind: "overdue", title: "The vault cannot be read", why: messageOf(error), task_id: null, at: null },

@@ -1,9 +1,6 @@
-import { homedir } from "node:os";
-import { resolve } from "node:path";
-import { loadSettings, profileHome, type Settings, type SettingsOptions } from "../../config/settings.ts";
+import { loadSettings, profileHome, rootHomeOf, type Settings, type SettingsOptions } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
 import { createMask } from "../../core/secrets.ts";
-import { expandTilde } from "../../core/tilde.ts";
 import { launcherName, requireSandbox } from "../../host/sandbox/index.ts";
 import type { Depute } from "../../library/api.ts";
 import { openDepute } from "../../library/open.ts";
@@ -48,9 +45,9 @@ function checkModels(settings: Settings): Promise<Observation[]> {
 
 /** Looks a profile over, and mends nothing. */
 export async function diagnose(options: Pick<SettingsOptions, "env" | "profile">, hint: Hint): Promise<Finding[]> {
-  const { env, profile = "default" } = options;
+  const { profile = "default" } = options;
   // Found without the settings, which may be what is broken.
-  const rootHome = resolve(expandTilde(env.DEPUTE_HOME || "~/.depute", env.HOME || homedir()));
+  const rootHome = rootHomeOf(options);
   const home = profileHome(rootHome, profile);
   let settings: Settings | undefined;
   const config = await run("config", async () => {

@@ -3,6 +3,7 @@ import { invalidConfig } from "../../config/endpoint.ts";
 import type { Settings } from "../../config/index.ts";
 import { NAMED_KEY } from "../../config/secrets.ts";
 import { VARIABLE } from "../../config/tidy.ts";
+import { OWNER, STDIO } from "./owner.ts";
 
 /** Keys by name. */
 export type Keys = ReadonlyMap<string, string>;
@@ -12,7 +13,7 @@ const PLACEHOLDER =
 
 export const newKey = () => randomBytes(32).toString("hex");
 
-const sourceOf = (name: string) => (name === "default" ? "API_SERVER_KEY" : `The server key "${name}"`);
+const sourceOf = (name: string) => (name === OWNER ? "API_SERVER_KEY" : `The server key "${name}"`);
 
 /** `API_SERVER_KEY` is `default`. Further keys come from `server.keys` and from `API_SERVER_KEY_<NAME>`. */
 export function keysOf({ config, env }: Pick<Settings, "config" | "env">): Map<string, string> {
@@ -23,11 +24,13 @@ export function keysOf({ config, env }: Pick<Settings, "config" | "env">): Map<s
   for (const [name, written] of [
     ...Object.entries(config.server.keys),
     ...variables,
-    ["default", env.API_SERVER_KEY ?? ""] as const,
+    [OWNER, env.API_SERVER_KEY ?? ""] as const,
   ]) {
     if (written.trim()) keys.set(name, written.trim());
   }
 
+  if (keys.has(STDIO))
+    throw invalidConfig(`${sourceOf(STDIO)} would see the tasks of \`depute mcp\`. Give it another name.`);
   const owners = new Map<string, string>();
   for (const [name, key] of keys) {
     if (key.search(VARIABLE) >= 0) throw invalidConfig(`${sourceOf(name)} names a variable that is not set. Set it.`);

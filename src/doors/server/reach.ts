@@ -21,12 +21,18 @@ function excessOf({ depute, sandbox }: Door, spec: TaskSpec): string | undefined
   return undefined;
 }
 
-/** A task keeps the rights that it started with, so it takes orders here only if they are no wider than a caller's. */
+/** A task keeps the rights that it started with, which the host's user or an earlier configuration may have made wider. */
+export function requireInReach(door: Door, spec: TaskSpec): void {
+  const excess = excessOf(door, spec);
+  if (!excess) return;
+  const next = "Start a new task, or use the depute command on its host.";
+  throw new DeputeError("invalid_input", `This task ${excess}, so the server's key cannot direct it. ${next}`);
+}
+
+/** The task, if this key may give it orders. */
 export async function taskInReach(door: Door, id: string, key: string): Promise<TaskHandle> {
   await requireOwn(door.depute, key, id);
   const task = await door.depute.task(id);
-  const excess = excessOf(door, await specOf(task));
-  if (!excess) return task;
-  const next = "Use the depute command on its host.";
-  throw new DeputeError("invalid_input", `This task ${excess}, so the server's key cannot direct it. ${next}`);
+  requireInReach(door, await specOf(task));
+  return task;
 }

@@ -53,6 +53,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const maskKeys = createMask(keys.values());
   const log = jsonLog((text) => maskKeys(depute.mask(text)), writeLog);
   const closing = new AbortController();
+  // Each waiting client listens to it.
   setMaxListeners(0, closing.signal);
   const door: Door = { depute, cwd, sandbox, closing: closing.signal, log };
 

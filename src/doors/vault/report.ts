@@ -1,4 +1,5 @@
 import type { Brief } from "../../core/brief.ts";
+import { dollars } from "../../core/cost.ts";
 import type { GradedClaim } from "../../core/report.ts";
 import { hasPassed, type Task } from "../../core/task.ts";
 import { oneLine, plain } from "../../core/text.ts";
@@ -55,7 +56,7 @@ const withoutOutput = (claim: GradedClaim) =>
   claim.basis === "check" ? { ...claim, evidence: claim.evidence.replace(/\n.*/s, "") } : claim;
 
 function ungraded({ cost }: Task): string {
-  const price = cost.costUnreconciled || cost.estimatedUsd === null ? "unknown" : `$${cost.estimatedUsd.toFixed(4)}`;
+  const price = dollars(cost.costUnreconciled ? null : cost.estimatedUsd);
   return `## Report\n\nNothing was verified.\n\n### Cost\n\nTotal: ${cost.totalTokens} tokens, cost ${price}.\n`;
 }
 
