@@ -1,5 +1,6 @@
-import type { Cost } from "../core/cost.ts";
+import { type Cost, dollars } from "../core/cost.ts";
 
+export { dollars } from "../core/cost.ts";
 export { duration, shortId } from "../core/text.ts";
 
 export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
@@ -8,13 +9,6 @@ export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : 
 export function tokens({ totalTokens: n, perModelBreakdown }: Cost): string {
   const figure = n < 1000 ? `${n}` : n < 999_950 ? `${(n / 1e3).toFixed(1)}k` : `${(n / 1e6).toFixed(2)}M`;
   return perModelBreakdown.some((model) => model.unmeteredRequests > 0) ? `${figure}+` : figure;
-}
-
-/** Only what is free shows as $0. */
-export function dollars(usd: number | null): string {
-  if (usd === null) return "unknown";
-  if (usd > 0 && usd < 0.0001) return "<$0.0001";
-  return `$${usd.toFixed(usd > 0 && usd < 1 ? 4 : 2)}`;
 }
 
 export function spend(cost: Cost): string {

@@ -1,8 +1,9 @@
 import { DeputeError } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
 import type * as z from "../core/schema.ts";
 import type { Env } from "./env-file.ts";
 import { type Config, configSchema } from "./schema.ts";
-import { isMapping, type Mapping, type Path, tidyConfig } from "./tidy.ts";
+import { type Path, tidyConfig } from "./tidy.ts";
 import { misspeltToolset, resolveToolsets } from "./toolsets.ts";
 
 /** One source of configuration. */
@@ -36,8 +37,8 @@ function refuse(layer: Layer | undefined, path: Path, problem: string): never {
 }
 
 function merge(under: unknown, over: unknown): unknown {
-  if (!isMapping(under) || !isMapping(over)) return over;
-  const base: Mapping = { ...under };
+  if (!isRecord(under) || !isRecord(over)) return over;
+  const base = { ...under };
   if (over.base_url !== undefined && over.base_url !== under.base_url) {
     // A key never follows to another base_url.
     delete base.api_key;

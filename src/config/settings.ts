@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { DeputeError } from "../core/errors.ts";
 import { expandTilde } from "../core/tilde.ts";
@@ -32,6 +33,12 @@ export interface Settings {
 
 export const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/;
 
+const expanded = (path: string, env: SettingsOptions["env"]) => expandTilde(path, env.HOME || homedir());
+
+/** The folder that holds the default profile and all others, whether or not it exists. */
+export const rootHomeOf = ({ home, env }: Pick<SettingsOptions, "home" | "env">): string =>
+  resolve(expanded(home || env.DEPUTE_HOME || "~/.depute", env));
+
 /** A profile's folder, whether or not it exists. */
 export function profileHome(rootHome: string, profile: string): string {
   if (profile === "default") return rootHome;
@@ -56,9 +63,7 @@ async function readLayers(home: string, env: Env, config: ConfigInput | undefine
 
 /** Reads a home, and writes nothing. It needs no model: `resolveModel` asks for one. */
 export async function loadSettings(options: SettingsOptions): Promise<Settings> {
-  const userHome = options.env.HOME || (await import("node:os")).homedir();
-  const expand = (path: string) => expandTilde(path, userHome);
-  const rootHome = resolve(expand(options.home || options.env.DEPUTE_HOME || "~/.depute"));
+  const rootHome = rootHomeOf(options);
   const profile = options.profile ?? "default";
   const home = profileHome(rootHome, profile);
   if (home !== rootHome && !existsSync(home)) {
@@ -77,6 +82,7 @@ export async function loadSettings(options: SettingsOptions): Promise<Settings> 
 
   const layers = await readLayers(home, env, options.config);
   const config = combineLayers(layers, env);
+  const expand = (path: string) => expanded(path, options.env);
   for (const section of [config.terminal, ...Object.values(config.workers)]) {
     if ("writable" in section) section.writable = section.writable.map(expand);
   }

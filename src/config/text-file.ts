@@ -38,12 +38,7 @@ function whyUnreadable(error: unknown): string {
   return `cannot be read: ${messageOf(error)}`;
 }
 
-/** UTF-8 text, without a byte order mark. `subject` opens the refusal, as in `The brief on stdin`. */
-export function decodeText(bytes: Uint8Array, subject: string, code: ErrorCode = "invalid_input"): string {
-  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
-  throw new DeputeError(code, `${subject} is not UTF-8 text. Save it as UTF-8.`);
-}
-
+/** UTF-8 text, without a byte order mark. */
 export function readTextFile(path: string, { what, maxBytes, code = "invalid_input" }: TextFileOptions): string {
   const refusal = (why: string, cause?: unknown) => new DeputeError(code, `The ${what} ${path} ${why}`, { cause });
   let bytes: Buffer;
@@ -56,7 +51,8 @@ export function readTextFile(path: string, { what, maxBytes, code = "invalid_inp
     const limit = maxBytes % 2 ** 20 === 0 ? `${maxBytes / 2 ** 20} MB` : `${maxBytes} bytes`;
     throw refusal(`is larger than the limit of ${limit}. Shorten it.`);
   }
-  return decodeText(bytes, `The ${what} ${path}`, code);
+  if (!isUtf8(bytes) || bytes.includes(0)) throw refusal("is not UTF-8 text. Save it as UTF-8.");
+  return new TextDecoder().decode(bytes);
 }
 
 /** One of a home's files, all of which are optional: a missing one is empty. */

@@ -1,16 +1,13 @@
+import { isRecord } from "../core/json.ts";
 import type * as z from "../core/schema.ts";
 import type { Env } from "./env-file.ts";
 import { configSchema } from "./schema.ts";
 import { closestName } from "./spelling.ts";
 
 export type Path = readonly PropertyKey[];
-export type Mapping = Record<string, unknown>;
 
 /** Throws an error that says where in its source the key at `path` stands. */
 export type Refuse = (path: Path, problem: string) => never;
-
-export const isMapping = (value: unknown): value is Mapping =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
 
@@ -22,7 +19,7 @@ function fromHermes(value: unknown, path: Path): unknown {
   const key = path.join(".");
   if (key === "model" || (path.length === 2 && path[0] === "models")) {
     if (typeof value === "string") return { default: value };
-    if (!isMapping(value)) return value;
+    if (!isRecord(value)) return value;
     const { model, name, api_base, key_env, ...rest } = value;
     return {
       ...rest,
@@ -32,7 +29,7 @@ function fromHermes(value: unknown, path: Path): unknown {
     };
   }
   if (path.length === 3 && key.startsWith("messaging.targets.") && typeof value === "string") return { url: value };
-  if (key === "delegation" && isMapping(value) && toBoolean(value.orchestrator_enabled) === false) {
+  if (key === "delegation" && isRecord(value) && toBoolean(value.orchestrator_enabled) === false) {
     return { ...value, max_spawn_depth: 1 };
   }
   if (key === "worktree" && typeof value === "boolean") return undefined;
@@ -70,7 +67,7 @@ export function tidyConfig(layer: unknown, env: Env, refuse: Refuse): unknown {
   }
 
   function tidyMapping(value: unknown, path: Path, schemaOf: (key: string) => z.core.$ZodType | undefined) {
-    if (!isMapping(value)) return refuse(path, "must be a section of `key: value` lines.");
+    if (!isRecord(value)) return refuse(path, "must be a section of `key: value` lines.");
     const entries = Object.entries(value).map(([key, item]) => {
       const schema = schemaOf(key);
       return [key, schema && tidy(schema, item, [...path, key])] as const;

@@ -23,6 +23,13 @@ export interface Cost {
   readonly costUnreconciled: boolean;
 }
 
+/** Below a dollar, to a hundredth of a cent. Only what is free shows as $0. */
+export function dollars(usd: number | null): string {
+  if (usd === null) return "unknown";
+  if (usd > 0 && usd < 0.0001) return "<$0.0001";
+  return `$${usd < 1 ? usd.toFixed(4).replace(/0{1,2}$/, "") : usd.toFixed(2)}`;
+}
+
 const addUsd = (a: number | null, b: number | null) => (a === null || b === null ? null : a + b);
 
 export const costOfCharge = ({ model, provider, usage, usd, requests = 1 }: Charge): ModelCost => ({

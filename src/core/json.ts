@@ -1,3 +1,6 @@
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
 /** `undefined` for text that is not JSON. */
 export function parseJson(text: string): unknown {
   try {

@@ -1,6 +1,6 @@
-import { parseJson } from "../core/json.ts";
+import { isRecord, parseJson } from "../core/json.ts";
 import type { Json } from "../core/message.ts";
-import { isRecord, type RawCall } from "./wire.ts";
+import type { RawCall } from "./wire.ts";
 
 export interface CallFragment {
   readonly index?: number | null;

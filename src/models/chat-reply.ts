@@ -1,10 +1,10 @@
 import { createParser } from "eventsource-parser";
-import { parseJson } from "../core/json.ts";
+import { isRecord, parseJson } from "../core/json.ts";
 import type { Json } from "../core/message.ts";
 import type { Usage } from "../core/model.ts";
 import { addFragment, type CallFragment, type StreamedCall } from "./chat-calls.ts";
 import { Failure, streamFailure } from "./failure.ts";
-import { isRecord, toToolCalls, type WireReply } from "./wire.ts";
+import { toToolCalls, type WireReply } from "./wire.ts";
 
 /** Journaled with the message. */
 export type ChatEcho = {

@@ -1,7 +1,7 @@
 import { DeputeError, messageOf } from "../core/errors.ts";
-import { parseJson } from "../core/json.ts";
+import { isRecord, parseJson } from "../core/json.ts";
 import type { Mask } from "../core/secrets.ts";
-import { isRecord, type ModelFacts } from "./wire.ts";
+import type { ModelFacts } from "./wire.ts";
 
 export type FailureKind =
   | "throttled"

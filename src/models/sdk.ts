@@ -4,11 +4,12 @@ import type {
   LanguageModelV3Usage,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
+import { isRecord } from "../core/json.ts";
 import type { Json } from "../core/message.ts";
 import type { Usage } from "../core/model.ts";
 import { Failure, type Headers, httpFailure, streamFailure, toFailure } from "./failure.ts";
 import { type EchoPart, promptBuilder } from "./sdk-prompt.ts";
-import { type Attempt, isRecord, type RawCall, toToolCalls, type Wire, type WireReply } from "./wire.ts";
+import { type Attempt, type RawCall, toToolCalls, type Wire, type WireReply } from "./wire.ts";
 
 export type LanguageModel = LanguageModelV3;
 

@@ -1,4 +1,4 @@
-import { parseJson } from "../core/json.ts";
+import { isRecord, parseJson } from "../core/json.ts";
 import type { AssistantMessage, ToolCall } from "../core/message.ts";
 import type { ModelRequest, ModelSettings, Usage } from "../core/model.ts";
 
@@ -29,9 +29,6 @@ export interface WireReply {
 
 /** Speaks one protocol. Retries, deadlines and prices are not its business. */
 export type Wire = (request: ModelRequest, attempt: Attempt) => Promise<WireReply>;
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Half an emoji, left by cutting text, makes strict servers refuse the whole request. */
 export const wellFormed = (text: string): string => text.replace(/\p{Surrogate}/gu, "\uFFFD");

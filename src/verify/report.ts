@@ -1,4 +1,4 @@
-import type { Cost } from "../core/cost.ts";
+import { type Cost, dollars } from "../core/cost.ts";
 import type { GradedClaim, Report } from "../core/report.ts";
 import type { TaskCost } from "../core/task.ts";
 
@@ -24,11 +24,6 @@ const row = (cells: readonly string[]) => `| ${cells.join(" | ")} |`;
 
 const table = (head: readonly string[], rows: readonly (readonly string[])[]) =>
   [row(head), row(head.map(() => "---")), ...rows.map((cells) => row(cells.map(quoted)))].join("\n");
-
-const dollars = (usd: number | null) => {
-  if (usd === null) return "unknown";
-  return usd > 0 && usd < 0.0001 ? "under $0.0001" : `$${usd.toFixed(4)}`;
-};
 
 const DECLARATIONS: Readonly<Record<string, RegExp>> = {
   delegate_task: /\b(?:delegat|sub-?agent|child agent|swarm|fan[ -]out)/i,

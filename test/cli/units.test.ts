@@ -89,6 +89,7 @@ test("a streamed reply never outgrows its rows", () => {
 
 test("only what is free shows as $0", () => {
   expect([null, 0, 0.00001, 0.0042, 12.5].map(dollars)).toEqual(["unknown", "$0.00", "<$0.0001", "$0.0042", "$12.50"]);
+  expect([0.5, 0.125, 0.99999].map(dollars)).toEqual(["$0.50", "$0.125", "$1.00"]);
 });
 
 test("a terminal's report shows the requirements and counts the rest", () => {

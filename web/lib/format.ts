@@ -1,3 +1,4 @@
+export { dollars } from "../../src/core/cost.ts";
 export { duration, oneLine, plain, shortId } from "../../src/core/text.ts";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -9,11 +10,6 @@ const UNITS = [
 ] as const;
 
 export const tokens = (count: number): string => compact.format(count);
-
-export function dollars(usd: number | null): string {
-  if (usd === null) return "unknown";
-  return usd > 0 && usd < 0.01 ? "<$0.01" : `$${usd.toFixed(2)}`;
-}
 
 /** `5m ago`, `in 2h`. */
 export function fromNow(iso: string): string {

@@ -1,12 +1,12 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { excerpt } from "../../core/conversation.ts";
+import { isRecord } from "../../core/json.ts";
 import { commandLine } from "../../core/shell.ts";
 
 const OUTPUT_CHARS = 50_000;
 
 /** Agents put what they like in a call's raw input, raw output and `_meta`. */
-export const fieldsOf = (value: unknown): Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : {};
+export const fieldsOf = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
 
 const isText = (value: unknown): value is string => typeof value === "string";
 
