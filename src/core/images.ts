@@ -18,8 +18,8 @@ export type StoredImages = ReadonlyMap<string, Uint8Array>;
 
 const STAND_IN = /(?<=^data:[^,]+,)stored-\w+-\w+$/;
 
-export const standInOf = (url: string): string | undefined => STAND_IN.exec(url)?.[0];
-export const ownerOfImage = (key: string): string | undefined => key.split("-")[1];
+const standInOf = (url: string): string | undefined => STAND_IN.exec(url)?.[0];
+export const ownerOfImage = (key: string): string => key.split("-")[1] ?? "";
 export const withoutOwner = (url: string): string => url.replace(/,stored-\w+-/, ",");
 export const pieceKey = (standIn: string, index: number): string => `${standIn}-${index}`;
 

@@ -17,8 +17,6 @@ export interface Sql {
 /** Is in the list that is the first parameter. */
 export const AMONG = "= ANY($1)";
 
-const PAGE_ROWS = 500;
-
 export const journalOf = (home: string): string => join(home, "journal.db");
 
 function sqlOf(isShared: boolean, begin: string, all: Sql["all"], close: Sql["close"]): Sql {
@@ -65,18 +63,4 @@ export async function connectToPostgres(url: string): Promise<Sql> {
   // A process that freezes here must not hold up the cluster.
   const begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'; LOCK TABLE tasks IN EXCLUSIVE MODE";
   return sqlOf(true, begin, all, () => client.end());
-}
-
-/** The rows of `tasks` or `events`, oldest first. */
-export async function* pagesOf<Row extends { n: number }>(sql: Sql, columns: string, table: string) {
-  for (let after = 0; ; ) {
-    const page = await sql.all<Row>(
-      `SELECT ${columns} FROM ${table} WHERE n > $1 ORDER BY n LIMIT ${PAGE_ROWS}`,
-      after,
-    );
-    const last = page.at(-1);
-    if (!last) return;
-    yield page;
-    after = last.n;
-  }
 }

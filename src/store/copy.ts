@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { DeputeError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
-import { connectToPostgres, connectToSqlite, journalOf, pagesOf, type Sql, type Value } from "./connection.ts";
+import { connectToPostgres, connectToSqlite, journalOf, type Sql, type Value } from "./connection.ts";
 import { openStore } from "./open.ts";
 
 export interface CopyRequest {
@@ -15,16 +15,19 @@ export interface CopyRequest {
 
 const TABLES = ["tasks", "events", "budgets", "holds", "waits", "records"] as const;
 type Table = (typeof TABLES)[number];
+type Row = Record<string, Value>;
 
 /** The rows copied from each table, and how many of the tasks are unfinished. */
 export type CopyResult = Record<Table | "unfinished", number>;
 
 const ROWS_AT_ONCE = 500;
+/** A record may be a piece of an image. */
+const RECORDS_AT_ONCE = 50;
 /** Of the runner that enlists only to leave again. */
 const PASSING_LEASE_MS = 10_000;
 
 /** A scheduler's heartbeat is about a process, and not about the work. */
-const rowsOf = (table: Table) => (table === "records" ? "records WHERE kind != 'cron-scheduler'" : table);
+const rowsOf = (table: Table) => `${table} WHERE ${table === "records" ? "kind != 'cron-scheduler'" : "TRUE"}`;
 
 /** Copies a home's SQLite journal into an empty PostgreSQL store, whole or not at all. */
 export async function copyStore({ home, url, host, isAlive }: CopyRequest): Promise<CopyResult> {
@@ -80,11 +83,12 @@ async function transfer(source: Sql, target: Sql, expected: CopyResult): Promise
     throw new DeputeError("conflict", message);
   }
   for (const table of ["tasks", "events"] as const) {
-    for await (const page of pagesOf<{ n: number }>(source, "*", table)) await insert(target, table, page);
+    for await (const page of pagesOf(source, table, ROWS_AT_ONCE)) await insert(target, table, page);
     await target.all(`SELECT setval(pg_get_serial_sequence('${table}', 'n'), max(n)) FROM ${table}`);
   }
-  for (const table of ["budgets", "holds", "waits", "records"] as const) {
-    const rows = await source.all<Record<string, Value>>(`SELECT * FROM ${rowsOf(table)}`);
+  for await (const page of pagesOf(source, "records", RECORDS_AT_ONCE)) await insert(target, "records", page);
+  for (const table of ["budgets", "holds", "waits"] as const) {
+    const rows = await source.all<Row>(`SELECT * FROM ${table}`);
     while (rows.length > 0) await insert(target, table, rows.splice(-ROWS_AT_ONCE));
   }
   // Parked tasks too: their timers ended with their runner.
@@ -97,7 +101,18 @@ async function transfer(source: Sql, target: Sql, expected: CopyResult): Promise
   throw new DeputeError("store_failed", `${problem} Run \`depute doctor\` without store.url to check the journal.`);
 }
 
-async function insert(target: Sql, table: Table, rows: readonly Record<string, Value>[]): Promise<void> {
+async function* pagesOf(source: Sql, table: Table, size: number): AsyncGenerator<Row[]> {
+  const sql = `SELECT rowid AS place, * FROM ${rowsOf(table)} AND rowid > $1 ORDER BY rowid LIMIT ${size}`;
+  for (let after = 0; ; ) {
+    const page = await source.all<Row & { place: number }>(sql, after);
+    const last = page.at(-1);
+    if (!last) return;
+    yield page.map(({ place: _, ...row }) => row);
+    after = last.place;
+  }
+}
+
+async function insert(target: Sql, table: Table, rows: readonly Row[]): Promise<void> {
   const columns = Object.keys(rows[0] ?? {});
   const tuples = rows.map((_, row) => `(${columns.map((_, column) => `$${row * columns.length + column + 1}`)})`);
   // PostgreSQL's text cannot hold NUL, which a title may. Bodies are JSON, which escapes it.

@@ -63,11 +63,8 @@ export async function sweepRecords(sql: Sql, kind: string, taskOf: TaskOfRecord,
     );
     after = page.at(-1)?.key;
     const records = page.map(({ key, value }) => ({ key, taskId: taskOf(key, value) }));
-    const ids = records.flatMap(({ taskId }) => taskId ?? []);
-    const present = await presentIds(
-      sql,
-      ids.filter((id) => !pretendGone?.has(id)),
-    );
+    const ids = records.flatMap(({ taskId }) => taskId ?? []).filter((id) => !pretendGone?.has(id));
+    const present = await presentIds(sql, ids);
     const keys = records.filter(({ taskId }) => taskId === null || (taskId && !present.has(taskId))).map((r) => r.key);
     count += keys.length;
     if (pretendGone || keys.length === 0) continue;
@@ -84,10 +81,10 @@ export async function presentIds(sql: Sql, ids: readonly string[]): Promise<Set<
 export async function snapshotsIn(sql: Sql, cwd: string): Promise<string[] | undefined> {
   if ((await sql.all("SELECT 1 FROM tasks WHERE cwd = $1 AND ended_at IS NULL LIMIT 1", cwd)).length > 0) return;
   const rows = await sql.all<{ body: string }>(
-    `SELECT body FROM tasks JOIN events ON task = tasks.n WHERE cwd = $1 AND body LIKE '{"type":"snapshot.taken"%'`,
+    `SELECT body FROM tasks JOIN events ON task = tasks.n WHERE cwd = $1 AND body LIKE '%"snapshot":"%'`,
     cwd,
   );
-  return [...new Set(rows.map(({ body }): string => JSON.parse(body).snapshot))];
+  return [...new Set(rows.flatMap(({ body }): string[] => JSON.parse(body).snapshot ?? []))];
 }
 
 /** The folders that the remaining tasks work in. */

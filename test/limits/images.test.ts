@@ -1,15 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
-import { IMAGE } from "../../src/core/images.ts";
 import { defineWorker } from "../../src/index.ts";
-import { prune } from "../../src/library/prune/prune.ts";
-import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { call, createWorld, say } from "../support/world.ts";
 
 const PNG = Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), randomBytes(900_000)]);
 const URL = `data:image/png;base64,${PNG.toString("base64")}`;
 
-test("a large image is sent whole, stays out of the journal, and is pruned with its task", async () => {
+test("a large image is sent whole and stays out of the journal", async () => {
   const delegate = call("delegate_task", { goal: "Describe it", images: ["shot.png"] });
   const agents = { Describe: [say("A cat")], Look: [delegate, say("Done")] };
   const world = await createWorld({ git: false, agents, files: { "shot.png": PNG } });
@@ -23,9 +20,4 @@ test("a large image is sent whole, stays out of the journal, and is pruned with 
   for await (const event of task.events({ children: true })) expect(JSON.stringify(event).length).toBeLessThan(10_000);
   expect((await submit({ key: "once" })).id).toBe(task.id);
   expect((await (await submit({ worker: "own" })).result()).result).toBe("true");
-
-  await (await submit({ images: [], worker: "own" })).result();
-  await prune(depute.settings, { olderThanMs: 0 });
-  const store = await openSqliteStore(`${world.home}/journal.db`);
-  expect((await store.records.list(IMAGE).finally(() => store.close())).length).toBe(0);
 });

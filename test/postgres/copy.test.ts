@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { connectToPostgres, journalOf } from "../../src/store/connection.ts";
@@ -69,6 +70,23 @@ test("a worker finishes a copied task without repeating a step, and the source i
   expect((await cli(["status", id, "--json"])).json.status).toBe("completed");
   expect(read("steps")).toBe("once\n");
   expect(readFileSync(journalOf(home)).equals(bytes)).toBe(true);
+});
+
+test("a large image is copied, and reaches the model from the database", async () => {
+  const png = Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), randomBytes(6_000_000)]);
+  const world = await createWorld({ git: false, files: { "old.png": png, "new.png": png.subarray(0, 900_000) } });
+  const { task_id } = (await world.cli(["run", "Look", "--image", "old.png", "--json"])).json;
+  const url = await freshDatabase();
+  expect((await world.cli(["store", "copy", "--to", url, "--json"])).json.records).toBeGreaterThan(50);
+
+  const depute = await world.open({ config: { store: { url } } });
+  await (await (await depute.task(task_id)).respond("Again")).result();
+  await (await depute.submit({ goal: "Look", images: ["new.png"] })).result();
+  const sent = world.turns.map(({ body }) =>
+    Buffer.from(body.messages[1].content[1].image_url.url.split(",")[1], "base64"),
+  );
+  expect(sent.map(({ length }) => length)).toEqual([png.length, png.length, 900_000]);
+  expect(sent.every((bytes) => bytes.equals(png.subarray(0, bytes.length)))).toBe(true);
 });
 
 test("doctor, scope and prune use the database, and make no journal", async () => {

@@ -43,7 +43,7 @@ export function pruneSuite(open) {
       ...{ ...folders, store, sql, start, end, childOf },
       old: async (spec) => end(await start(spec)),
       follow: ({ id, sessionId }) => start({ follows: id }, { sessionId }),
-      prune: (dryRun) => prune(settings, { olderThanMs: 30 * DAY, dryRun }),
+      prune: (dryRun, days = 30) => prune(settings, { olderThanMs: days * DAY, dryRun }),
       owners: async () => (await sql.all("SELECT DISTINCT task FROM events")).length,
     };
   }
@@ -80,16 +80,17 @@ export function pruneSuite(open) {
       grants: { cwd: dir, env, hidden: [], writable: [] },
       env,
     });
-    async function work(text, days) {
+    async function work(text, days, type = "snapshot.taken") {
       const task = await start({ grants: { cwd: dir } });
       write("file", text);
       const snapshot = await takeSnapshot(workspace);
-      await store.append(task.lease, [{ type: "snapshot.taken", snapshot }]);
+      await store.append(task.lease, [{ type, snapshot }]);
       await whileLocked(workspace, () => noteWrite({ workspace, taskId: task.id }, text, "stamp"));
       await end(task, days);
       return snapshot;
     }
     const snapshots = [await work("first", 40), await work("gone", 40), await work("needed", 1)];
+    const ofCommand = await work("after a command", 1, "tool.finished");
     write("file", "the latest");
     const latest = await takeSnapshot(workspace);
     const stray = write(join(home, "snapshots/of-a-verify/index"), "");
@@ -98,6 +99,7 @@ export function pruneSuite(open) {
     expect(await prune()).toMatchObject({ tasks: 2, errors: [] });
     const read = (id) => readSnapshotFile(workspace, id, "file").then(String, () => "lost");
     expect(await Promise.all([snapshots[1], snapshots[2], latest].map(read))).toEqual(["lost", "needed", "the latest"]);
+    expect(await read(ofCommand)).toBe("after a command");
     expect(["gone", "needed"].map((path) => lastWrite(workspace, path) !== undefined)).toEqual([false, true]);
     expect(existsSync(stray)).toBe(false);
   });
@@ -146,6 +148,16 @@ export function pruneSuite(open) {
     for (const one of [...gone, ...live]) {
       expect(Boolean(await store.records.get(one.kind, one.key))).toBe(live.includes(one));
     }
+  });
+
+  test("an image goes with its task, and stays for one that is being submitted", async () => {
+    const { store, start, old, prune } = await journal();
+    const imageOf = (id, storedAt = Date.now() - 1000) => record("image", `stored-${id}-hash-0`, { storedAt });
+    const gone = [imageOf((await old()).id), imageOf("neverSubmitted", 1)];
+    const kept = [imageOf((await start()).id, 1), imageOf("onItsWay")];
+    await store.records.put(...gone, ...kept);
+    await prune(false, 0);
+    expect((await store.records.list("image")).map(({ key }) => key)).toEqual(kept.map(({ key }) => key));
   });
 
   test("a task that is resumed, followed or waited for after the plan stays", async () => {

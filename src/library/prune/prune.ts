@@ -11,6 +11,7 @@ import { openStore } from "../../store/open.ts";
 import { batchesOf, removeTasks, sweepEvents, sweepRecords, type TaskOfRecord } from "../../store/prune.ts";
 import { type PastTask, planPrune, type ReasonToKeep } from "../../store/prune-plan.ts";
 import { RUN, type RunEntry } from "../cron/types.ts";
+import { DAY } from "../cron/zone.ts";
 import { CRON_CALL, GATEWAY_KEY, GATEWAY_SESSION } from "../record-kinds.ts";
 import { sweepSnapshots } from "./snapshots.ts";
 
@@ -33,12 +34,15 @@ export interface PruneResult {
 
 const SESSION_FOLDERS = ["scratch", "records", "transcripts"];
 
-const recordKinds = (before: number): Record<string, TaskOfRecord> => ({
+const recordKinds = (before: number, removed: ReadonlySet<string>): Record<string, TaskOfRecord> => ({
   [GATEWAY_SESSION]: (_, json) => JSON.parse(json),
   [GATEWAY_KEY]: (_, json) => JSON.parse(json).taskId,
   [CRON_CALL]: (callKey) => callKey.split("-")[0],
-  // An image is stored just before its task.
-  [IMAGE]: (key, json) => (JSON.parse(json).storedAt < before ? ownerOfImage(key) : undefined),
+  [IMAGE](key, json) {
+    const owner = ownerOfImage(key);
+    // An image is stored before its task, so a missing task may be one that is being submitted.
+    return removed.has(owner) || JSON.parse(json).storedAt < Date.now() - DAY ? owner : undefined;
+  },
   [RUN](_, json) {
     const { run }: RunEntry = JSON.parse(json);
     return Date.parse(run.ended_at ?? run.scheduled_until) < before ? run.task_id : undefined;
@@ -84,9 +88,9 @@ async function pruneStore(sql: Sql, home: string, before: number, dryRun: boolea
   }
 
   let records = 0;
-  const pretendGone = dryRun ? new Set(removed.map(({ id }) => id)) : undefined;
-  for (const [kind, taskOf] of Object.entries(recordKinds(before))) {
-    records += await sweepRecords(sql, kind, taskOf, pretendGone);
+  const gone = new Set(removed.map(({ id }) => id));
+  for (const [kind, taskOf] of Object.entries(recordKinds(before, gone))) {
+    records += await sweepRecords(sql, kind, taskOf, dryRun ? gone : undefined);
   }
   if (!dryRun) {
     await sweepEvents(sql);
