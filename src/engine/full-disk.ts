@@ -5,7 +5,8 @@ import type { Report } from "../core/report.ts";
 import type { TaskContext } from "../core/worker.ts";
 import type { Workspace } from "../core/workspace.ts";
 
-const NAMES_A_FULL_DISK = /\bE(NOSPC|DQUOT)\b|No space left on device|quota exceeded|out of diskspace|for a full disk/i;
+/** Not ENOSPC or "quota exceeded" alone, which are also said of file watchers and of an API's limits. */
+const NAMES_A_FULL_DISK = /No space left on device|dis[ck] quota exceeded|\bEDQUOT\b|out of diskspace|for a full disk/i;
 const LEAST_BYTES = 256 * 1024;
 const LOOK_EVERY_MS = 50;
 

@@ -1,5 +1,6 @@
 import { execFile, spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
+import { defineWorker } from "../../src/index.ts";
 import { CLI, createWorld, say, shell } from "../support/world.ts";
 
 const canMount = spawnSync("unshare", ["--map-root-user", "--mount", "mount", "-t", "tmpfs", "t", "/mnt"]).status === 0;
@@ -26,5 +27,15 @@ test.runIf(canMount)(
       { status: "completed", loops: 0, report: { confidence: "PERFECT" } },
     ]);
     expect(world.turns).toHaveLength(2);
+  },
+);
+
+test.each(["429 Quota exceeded for this API key", "ENOSPC: System limit for number of file watchers reached"])(
+  "a worker that throws %j fails, and is not run again",
+  async (error) => {
+    const worker = defineWorker({ name: "own", run: () => Promise.reject(new Error(error)) });
+    const depute = await (await createWorld({ git: false })).open({ workers: [worker] });
+    const task = await depute.submit({ goal: "Work", worker: "own" });
+    expect(await task.result()).toMatchObject({ status: "failed", error });
   },
 );
