@@ -11,8 +11,9 @@ export const needsSpan = ({ name }: ToolCall): boolean => !ACCOUNTED_FOR.has(nam
 const startsProcess = ({ name, arguments: input }: ToolCall) =>
   name === "terminal" && /"background"\s*:\s*"?true/i.test(input);
 
-export function openSpan({ spans, round, files }: TaskState, open: OpenCall, before?: string): void {
-  if (!needsSpan(open.call)) return;
+export function openSpan({ spans, round, files, baseline }: TaskState, open: OpenCall, before?: string): void {
+  // A call that comes before the baseline only reads.
+  if (!baseline || !needsSpan(open.call)) return;
   // From the reply, since the snapshot is older than the call's own event.
   const span = { from: round.replies.at(-1)?.at ?? files.since, to: Number.POSITIVE_INFINITY, before };
   spans.push(span);

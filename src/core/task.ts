@@ -122,6 +122,8 @@ export interface TaskSpec {
   readonly checksRunNothing?: boolean;
   /** It has the unmet bullets of the task that it follows, and so is judged from where that one began. */
   readonly keepsBaseline?: boolean;
+  /** An only child whose parent does nothing until it ends, so every change in the folder is its own. */
+  readonly ownsFolder?: boolean;
 }
 
 export const liveTranscriptOf = (id: string, { transcriptFolder }: TaskSpec): string | null =>

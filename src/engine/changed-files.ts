@@ -5,7 +5,15 @@ import type { Span, TaskState } from "../core/state.ts";
 import type { Workspace } from "../core/workspace.ts";
 
 /** A child with no worktree of its own works beside its siblings. */
-export const sharesFolder = ({ spec }: TaskState): boolean => spec.depth > 0 && !spec.worktree && !spec.remote;
+export const sharesFolder = ({ spec }: TaskState): boolean =>
+  spec.depth > 0 && !spec.worktree && !spec.remote && !spec.ownsFolder;
+
+/** Whether nothing of the task's tree can write in its folder while it waits for the call that it is making. */
+export const leavesFolderIdle = (state: TaskState): boolean =>
+  !sharesFolder(state) &&
+  state.openCalls.size === 1 &&
+  state.delegations.size === 0 &&
+  state.spans.every(({ to }) => Number.isFinite(to));
 
 export async function takeBaseline({ spec }: TaskState, workspace: Workspace): Promise<TaskEvent> {
   const [{ takeSnapshot }, { tryGit }] = await Promise.all([import("../host/snapshot.ts"), import("../host/git.ts")]);
@@ -52,7 +60,9 @@ export async function changesSince(baseline: string, state: TaskState, workspace
   for (const span of sharesFolder(state) ? spansOf(state) : []) {
     const { before = baseline, after = now } = span;
     const paths = before === baseline && after === now ? all : await between(before, after);
-    if (paths.size > 0) bySpan.push({ ...span, paths });
+    // An end with no snapshot takes in more changes, and so must take in the time when others may have made them.
+    const [from, to] = [span.before ? span.from : 0, span.after ? span.to : Number.POSITIVE_INFINITY];
+    if (paths.size > 0) bySpan.push({ from, to, paths });
   }
   return { all, bySpan };
 }

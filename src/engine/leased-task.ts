@@ -9,7 +9,7 @@ import type { Claim, Lease, Store, TaskRow } from "../core/store.ts";
 import { liveTranscriptOf, type Outcome, type Remote, type TaskSpec } from "../core/task.ts";
 import type { ChildView, TaskContext } from "../core/worker.ts";
 import type { Workspace } from "../core/workspace.ts";
-import { needsSnapshot, takeBaseline, withSnapshot } from "./changed-files.ts";
+import { leavesFolderIdle, needsSnapshot, takeBaseline, withSnapshot } from "./changed-files.ts";
 
 /** What a leased task needs of the process around it. */
 export interface Surroundings {
@@ -128,7 +128,12 @@ export class LeasedTask implements TaskContext {
   }
 
   async spawn(callId: string, specs: readonly TaskSpec[], background: boolean): Promise<void> {
-    const children = specs.map((spec) => ({ id: newId(), sessionId: newSessionId(), spec }));
+    const ownsFolder = specs.length === 1 && !background && leavesFolderIdle(this.state);
+    const children = specs.map((spec) => ({
+      id: newId(),
+      sessionId: newSessionId(),
+      spec: ownsFolder ? { ...spec, ownsFolder } : spec,
+    }));
     await this.#write(() => this.#store.spawn(this.lease, callId, children, background));
   }
 
