@@ -20,11 +20,12 @@ export function createClarify(onClarify: OnClarify | undefined) {
     // Not read-only, so that two questions are never asked at once.
     afterCrash: "rerun",
     description: "Ask the user one question and wait. Only for a decision that matters and that you cannot look up.",
-    input: z.object({
-      question: z.string().check(z.trim(), z.minLength(1)),
-      choices: z.optional(z.array(z.string()).check(z.maxLength(4))),
-      multi_select: z.optional(z.boolean()),
-    }),
+    input: () =>
+      z.object({
+        question: z.string().check(z.trim(), z.minLength(1)),
+        choices: z.optional(z.array(z.string()).check(z.maxLength(4))),
+        multi_select: z.optional(z.boolean()),
+      }),
     async run({ question, choices = [], multi_select = false }, context) {
       if (!onClarify) {
         throw new DeputeError("invalid_input", "Nobody can answer here. Decide yourself, and say what you assumed.");

@@ -31,6 +31,6 @@ export const createCronjob = (act: (request: CronRequest, context: TaskToolConte
       'Schedule work, when the user asks. schedule: "0 9 * * 1", "every 2h", "in 30m" or an ISO time. ' +
       "Each run sees only its prompt.",
     afterCrash: "adopt",
-    input: inputSchema(),
+    input: inputSchema,
     run: act,
   });

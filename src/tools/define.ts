@@ -10,7 +10,8 @@ export interface ToolDefinition<Input, Context = ToolContext> {
   readonly name: string;
   /** For the model: when to call it, and how to recover. */
   readonly description: string;
-  readonly input: InputSchema<Input>;
+  /** A function puts off building the schema until a task has the tool. */
+  readonly input: InputSchema<Input> | (() => InputSchema<Input>);
   /** Default: `custom`. */
   readonly toolset?: string;
   /** It changes nothing, so it may run beside other reads. Default: `false`. */
@@ -25,6 +26,9 @@ export function defineTool<Input, Context = ToolContext>(definition: ToolDefinit
   if (!/^[\w-]{1,64}$/.test(name)) {
     throw new DeputeError("invalid_input", `"${name}" cannot name a tool. Use up to 64 letters, digits, _ and -.`);
   }
+  let built: InputSchema<Input> | undefined;
+  // Some libraries' schemas are functions themselves.
+  const schema = () => (built ??= "~standard" in input ? input : input());
   let parameters: Tool["parameters"] | undefined;
   return {
     name,
@@ -33,11 +37,11 @@ export function defineTool<Input, Context = ToolContext>(definition: ToolDefinit
     readOnly,
     afterCrash: definition.afterCrash ?? (readOnly ? "rerun" : "report"),
     get parameters() {
-      parameters ??= describe(input);
+      parameters ??= describe(schema());
       return parameters;
     },
     async call(raw, context) {
-      const parsed = await input["~standard"].validate(raw);
+      const parsed = await schema()["~standard"].validate(raw);
       if (!parsed.issues) return definition.run(parsed.value, context);
       const faults = parsed.issues.map(explain).join("; ");
       throw new DeputeError("invalid_input", `Invalid arguments for ${name}: ${faults}. Correct them and call again.`);

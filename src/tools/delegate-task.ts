@@ -13,34 +13,36 @@ const described = <Schema extends z.ZodMiniType>(schema: Schema, text: string) =
   z.optional(schema.check(z.describe(text)));
 const texts = () => z.array(z.string());
 
-const childRequest = z.object({
-  goal: z.string(),
-  context: z.optional(z.string()),
-  acceptance: z.optional(texts()),
-  toolsets: z.optional(texts()),
-  max_iterations: z.optional(z.int().check(z.gte(1))),
-  role: z.optional(z.enum(["leaf", "orchestrator"])),
-  model: z.optional(z.string()),
-  worker: z.optional(z.string()),
-  acp_command: z.optional(z.string()),
-  acp_args: z.optional(texts()),
-  skills: z.optional(texts()),
-  images: z.optional(texts()),
-  output_schema: z.optional(z.record(z.string(), z.unknown())),
-});
+const childRequest = () =>
+  z.object({
+    goal: z.string(),
+    context: z.optional(z.string()),
+    acceptance: z.optional(texts()),
+    toolsets: z.optional(texts()),
+    max_iterations: z.optional(z.int().check(z.gte(1))),
+    role: z.optional(z.enum(["leaf", "orchestrator"])),
+    model: z.optional(z.string()),
+    worker: z.optional(z.string()),
+    acp_command: z.optional(z.string()),
+    acp_args: z.optional(texts()),
+    skills: z.optional(texts()),
+    images: z.optional(texts()),
+    output_schema: z.optional(z.record(z.string(), z.unknown())),
+  });
 
-export type ChildRequest = z.infer<typeof childRequest>;
+export type ChildRequest = z.infer<ReturnType<typeof childRequest>>;
 
-const input = z.extend(childRequest, {
-  goal: described(z.string(), "What to do, and what the answer must contain"),
-  context: described(z.string(), "Paths, errors, constraints: all that the child needs"),
-  acceptance: described(texts(), "Checked independently, and corrected: `npm test` passes"),
-  tasks: described(z.array(childRequest), "A batch. Fields given beside it hold for every task"),
-  background: described(z.boolean(), "Return at once; the results come later as a message, so never poll"),
-  action: described(z.enum(["spawn", "list", "steer", "stop"]), "steer and stop take subagent_id"),
-  subagent_id: z.optional(z.string()),
-  message: z.optional(z.string()),
-});
+const input = () =>
+  z.extend(childRequest(), {
+    goal: described(z.string(), "What to do, and what the answer must contain"),
+    context: described(z.string(), "Paths, errors, constraints: all that the child needs"),
+    acceptance: described(texts(), "Checked independently, and corrected: `npm test` passes"),
+    tasks: described(z.array(childRequest()), "A batch. Fields given beside it hold for every task"),
+    background: described(z.boolean(), "Return at once; the results come later as a message, so never poll"),
+    action: described(z.enum(["spawn", "list", "steer", "stop"]), "steer and stop take subagent_id"),
+    subagent_id: z.optional(z.string()),
+    message: z.optional(z.string()),
+  });
 
 export interface DelegationOptions {
   readonly maxConcurrent: number;

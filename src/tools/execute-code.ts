@@ -15,7 +15,7 @@ export function createExecuteCode(limits: ScriptLimits): Tool<TaskToolContext> {
       'web_extract (those you have): same arguments, dict results, as in read_file(path="a")["content"]; a failure ' +
       'has "error". Built in: json_parse, shell_quote, retry(fn). In javascript all are globals: ' +
       `await read_file({path}). Limits: ${limits.timeoutSeconds} s, ${limits.maxToolCalls} calls, 50 KB printed.`,
-    input: z.object({ code: z.string(), language: z.optional(z.enum(["python", "javascript"])) }),
+    input: () => z.object({ code: z.string(), language: z.optional(z.enum(["python", "javascript"])) }),
     async run({ code, language = "python" }, context: TaskToolContext) {
       const { runScript } = await import("./script/run.ts");
       return runScript({ code, language }, limits, context);

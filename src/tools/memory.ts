@@ -22,21 +22,25 @@ export function memoryFor(home: string): string {
     .join("\n\n");
 }
 
-export function createMemory({ home, config }: Settings) {
+function input() {
   const action = z.enum(["add", "replace", "remove"]);
   const texts = { content: z.optional(z.string()), old_text: z.optional(z.string()) };
+  return z.object({
+    target: z.enum(["memory", "user"]),
+    action: z.optional(action),
+    ...texts,
+    operations: z.optional(z.array(z.object({ action, ...texts }))),
+  });
+}
+
+export function createMemory({ home, config }: Settings) {
   return defineTool({
     name: "memory",
     toolset: "memory",
     description:
       "Keep a short, lasting fact for later sessions: target user for who the user is, memory for the rest. Not for " +
       "task progress. old_text is a unique part of the entry to replace (whole) or remove. operations apply together.",
-    input: z.object({
-      target: z.enum(["memory", "user"]),
-      action: z.optional(action),
-      ...texts,
-      operations: z.optional(z.array(z.object({ action, ...texts }))),
-    }),
+    input,
     async run({ target, operations = [], ...single }, { mask }) {
       const { rewriteLocked } = await import("./memory-file.ts");
       const changes = [...(single.action || operations.length === 0 ? [single] : []), ...operations];

@@ -10,14 +10,15 @@ export const processTool = defineTool({
     "Manage your background commands, which end with your task. wait blocks until exit or timeout (seconds): " +
     "prefer it to repeated polls. log gives limit lines from offset, or the last ones. " +
     "write sends data to stdin, submit adds a newline, close ends the input.",
-  input: z.object({
-    action: z.enum(["list", "poll", "log", "wait", "kill", "write", "submit", "close"]),
-    session_id: z.optional(z.string()),
-    data: z.optional(z.string()),
-    timeout: z.optional(z.number().check(z.nonnegative())),
-    offset: z.optional(z.int()),
-    limit: z.optional(z.int().check(z.positive())),
-  }),
+  input: () =>
+    z.object({
+      action: z.enum(["list", "poll", "log", "wait", "kill", "write", "submit", "close"]),
+      session_id: z.optional(z.string()),
+      data: z.optional(z.string()),
+      timeout: z.optional(z.number().check(z.nonnegative())),
+      offset: z.optional(z.int()),
+      limit: z.optional(z.int().check(z.positive())),
+    }),
   async run({ action, session_id, data = "", timeout = DEFAULT_SECONDS, offset, limit = 200 }, context) {
     const background = await import("../host/background.ts");
     if (action === "list") return { processes: background.backgroundCommands(context).map(background.describe) };

@@ -27,7 +27,7 @@ export const readFile = defineTool({
   toolset: "file",
   readOnly: true,
   description: "Read a text file exactly as it is, up to 2000 lines a call. offset is the first line, from 1.",
-  input: z.object({ path: z.string(), offset: z.optional(z.int()), limit: z.optional(z.int()) }),
+  input: () => z.object({ path: z.string(), offset: z.optional(z.int()), limit: z.optional(z.int()) }),
   async run({ path, offset = 1, limit = MOST_LINES }, { workspace, mask, signal, sawFile }) {
     const real = readablePath(workspace, path);
     const first = Math.max(offset, 1);

@@ -1,44 +1,11 @@
-import { isUtf8 } from "node:buffer";
-import { existsSync } from "node:fs";
-import { dirname } from "node:path";
-import { invalidInput } from "../core/errors.ts";
 import * as z from "../core/schema.ts";
 import { defineTool } from "./define.ts";
-import { shown } from "./files/access.ts";
-import { commitOnce } from "./files/commit.ts";
-import { assertUnmasked, BOM, bytesOf, LARGEST_EDIT, type Target, targetOf, toCrlf, usesCrlf } from "./files/edits.ts";
 
 export const writeFile = defineTool({
   name: "write_file",
   toolset: "file",
   afterCrash: "adopt",
   description: "Create a file, or replace all of its content. Makes missing folders. To change a part, use patch.",
-  input: z.object({ path: z.string(), content: z.string() }),
-  run: ({ path, content }, context) =>
-    commitOnce(context, async () => {
-      assertUnmasked(content);
-      const target = targetOf(context, path);
-      const text = inStyleOf(target, content);
-      const result = {
-        bytes_written: Buffer.byteLength(text),
-        dirs_created: !existsSync(dirname(target.path)),
-        resolved_path: target.path,
-        files_modified: [shown(context.workspace, target.path)],
-      };
-      return { edits: [{ ...target, text }], result };
-    }),
+  input: () => z.object({ path: z.string(), content: z.string() }),
+  run: async ({ path, content }, context) => (await import("./files/write.ts")).write(path, content, context),
 });
-
-/** Models write LF and no BOM, whatever the file had. */
-function inStyleOf(target: Target, content: string): string {
-  if (!target.stats || target.stats.size > LARGEST_EDIT) return content;
-  const bytes = bytesOf(target);
-  if (!isUtf8(bytes) && content.includes("\uFFFD")) {
-    throw invalidInput(
-      `${target.path} is not UTF-8, and writing \uFFFD would lose what it stands for. Use the terminal.`,
-    );
-  }
-  const old = bytes.toString();
-  const text = usesCrlf(old) && !content.includes("\r\n") ? toCrlf(content) : content;
-  return old.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text;
-}

@@ -9,7 +9,7 @@ import { createMask, MASKED } from "../../src/core/secrets.ts";
 import { addressGuard } from "../../src/host/web/guard.ts";
 import { webRequest } from "../../src/host/web/request.ts";
 import { memoryFor, outwardTools } from "../../src/library/outward-tools.ts";
-import { formatFor } from "../../src/tools/send-message.ts";
+import { formatFor } from "../../src/tools/webhooks.ts";
 import { toolWorld } from "../support/tools.ts";
 
 const KEY = "key-0123456789abcdefghij";

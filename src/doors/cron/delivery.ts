@@ -5,7 +5,7 @@ import type { Depute } from "../../library/api.ts";
 import { destinationOf } from "../../library/cron/destination.ts";
 import { runRecord } from "../../library/cron/slots.ts";
 import type { Delivery, Job, Run, RunEntry } from "../../library/cron/types.ts";
-import { postMessage } from "../../tools/send-message.ts";
+import { postMessage } from "../../tools/webhooks.ts";
 import { fileNameOf, reportRoot, writeErrorReport, writeReport } from "./reports.ts";
 
 const MAX_ATTEMPTS = 10;
