@@ -37,4 +37,6 @@ export interface Workspace {
   /** The whole environment of a command. */
   readonly env: Readonly<Record<string, string>>;
   readonly policy: Policy;
+  /** Tells the user, not the model. */
+  notify(text: string): void;
 }

@@ -1,4 +1,4 @@
-import { constants, existsSync, lstatSync, readFileSync, writeFileSync } from "node:fs";
+import { constants, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeputeError, hasCode } from "../core/errors.ts";
@@ -43,13 +43,12 @@ export function findBackground(id: string | undefined, context: ToolContext): Co
 export function describe(command: Command) {
   const { end } = command;
   const title = command.file("title");
-  const until = lstatSync(command.file("exit"), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
   return {
     session_id: command.key,
     command: existsSync(title) ? readFileSync(title, "utf8") : "",
     status: end ? "exited" : "running",
     pid: pidOf(command.owner ?? ""),
-    uptime_seconds: Math.round((until - lstatSync(command.file("claim")).mtimeMs) / 1000),
+    uptime_seconds: Math.round(command.seconds),
     exit_code: end?.exitCode ?? null,
   };
 }

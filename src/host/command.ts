@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -14,7 +14,7 @@ export interface CommandSpec {
   readonly timeoutMs: number;
   /** A file to read, or `pipe` for input that is sent later. Default: nothing. */
   readonly stdin?: { readonly file: string } | "pipe" | undefined;
-  /** How much of the output's start is kept. Default: 8 MB. */
+  /** How much of the output's start is kept. Default: 64 MB. */
   readonly outputBytes?: number;
   /** Keep stderr out of the output. */
   readonly stderrApart?: boolean;
@@ -86,6 +86,12 @@ export class Command {
     return ending ? { reason: "exited", exitCode: Number(ending) } : { reason: "lost", exitCode: -1 };
   }
 
+  /** How long it ran, or has run so far. */
+  get seconds(): number {
+    const ended = lstatSync(this.file("exit"), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    return (ended - lstatSync(this.file("claim")).mtimeMs) / 1000;
+  }
+
   /** Does nothing if some runner has started it already. */
   async start(spec: CommandSpec): Promise<void> {
     if (this.owner) return;
@@ -149,7 +155,7 @@ export async function runSandboxed({ workspace, command: script, timeoutMs, sign
   try {
     await command.start({ script, timeoutMs, mount, endsWithRunner: true });
     const end = await command.wait({ signal });
-    restoreGuarded(command.folder);
+    restoreGuarded(command);
     const output = await readOutput(command.file("output"));
     return { output, exitCode: end?.exitCode ?? -1, timedOut: end?.reason === "timeout" };
   } finally {
@@ -161,7 +167,7 @@ export async function runSandboxed({ workspace, command: script, timeoutMs, sign
 export async function endProcesses(workspace: Workspace): Promise<void> {
   const ending = Command.all(workspace).map(async (command) => {
     await command.stop();
-    (await import("./sandbox/guard.ts")).restoreGuarded(command.folder);
+    (await import("./sandbox/guard.ts")).restoreGuarded(command);
     const raw = ["script", "output", "output.tail", "errors", "errors.tail"];
     await Promise.all(raw.map((name) => rm(command.file(name), { force: true })));
   });

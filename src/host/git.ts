@@ -1,7 +1,7 @@
 import { delimiter, isAbsolute } from "node:path";
 import { DeputeError } from "../core/errors.ts";
+import { type Captured, capture } from "./capture.ts";
 import { type Env, pick } from "./environment.ts";
-import { type Captured, capture } from "./files.ts";
 import { isWithin } from "./policy.ts";
 
 export interface GitOptions {

@@ -2,15 +2,11 @@ import { spawn } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
 import type { Socket } from "node:net";
 import { DeputeError } from "../core/errors.ts";
-import type { Workspace } from "../core/workspace.ts";
 import type { Command, CommandSpec } from "./command.ts";
+import { confine } from "./confine.ts";
 import { processIdentity } from "./identity.ts";
-import { isWithin } from "./policy.ts";
-import { restoreGuarded, saveGuarded } from "./sandbox/guard.ts";
-import { launcherFor } from "./sandbox/index.ts";
-import { findProgram, isRepositoryPath, SYSTEM_PATH } from "./sandbox/launcher.ts";
-import { prepareScratch } from "./workspace.ts";
-import { ENTRY, ENV_PREFIX, HEAD_BYTES, WRAPPER } from "./wrapper.ts";
+import { restoreGuarded } from "./sandbox/guard.ts";
+import { HEAD_BYTES, WRAPPER } from "./wrapper.ts";
 
 const ATTEMPTS = 8;
 
@@ -20,7 +16,7 @@ export async function launch(command: Command, spec: CommandSpec, onExit: () => 
   for (let attempt = 1; ; attempt++) {
     if ((await startWrapper(command, spec, onExit)) !== "launcher_failed") return;
     const complaint = readFileSync(command.file("output"), "utf8").trim();
-    restoreGuarded(command.folder);
+    restoreGuarded(command);
     if (attempt === ATTEMPTS) throw new DeputeError("host_failed", `The sandbox did not start: ${complaint}`);
     // The claim goes last, so that no new wrapper inherits this ending.
     for (const name of ["exit", "claim"]) rmSync(command.file(name));
@@ -28,34 +24,18 @@ export async function launch(command: Command, spec: CommandSpec, onExit: () => 
 }
 
 async function startWrapper(handle: Command, spec: CommandSpec, onExit: () => void) {
-  const { workspace, folder: record } = handle;
-  const { policy } = workspace;
   const { stdin, mount } = spec;
-  const launcher = policy.sandbox ? await launcherFor(policy, workspace.env) : undefined;
-  const mounts = launcher?.name === "bubblewrap";
-  if (mount && "overlay" in mount && !mounts) throw new Error("an overlay needs bubblewrap.");
-  const bash = findProgram("bash");
-  if (!bash) throw new Error("bash is not installed.");
-  prepareScratch(workspace);
-
-  // Where the copy cannot take the original's path, the command works in the copy itself.
-  const place = mount && "copy" in mount && !mounts ? movedTo(mount.copy, workspace) : workspace;
-  if (launcher && !mount) saveGuarded(record, policy, launcher);
-  const variables = { ...workspace.env, ...(launcher && { DEPUTE_SANDBOXED: "1" }) };
-  const env = Object.fromEntries(Object.entries(variables).map(([name, value]) => [ENV_PREFIX + name, value]));
+  const { bash, entry, strays, options } = await confine(handle, mount);
   const settings = [
     String(spec.timeoutMs / 1000),
     typeof stdin === "object" ? stdin.file : (stdin ?? "/dev/null"),
     spec.stderrApart ? "apart" : "merged",
     spec.endsWithRunner ? "runner" : "own",
-    mounts ? "contained" : "sweep",
+    strays,
     String((spec.outputBytes ?? HEAD_BYTES) / 1024),
   ];
-  const command = [...(launcher?.prefix(place, mount) ?? []), bash, "--norc", "-c", ENTRY, "bash", place.cwd];
-  const wrapper = spawn(bash, ["--norc", "-c", WRAPPER, "depute-command", ...settings, ...command], {
-    cwd: record,
-    env: { ...env, PATH: SYSTEM_PATH },
-    detached: true,
+  const wrapper = spawn(bash, ["--norc", "-c", WRAPPER, "depute-command", ...settings, ...entry], {
+    ...options,
     stdio: ["pipe", "pipe", "ignore"],
   });
   wrapper.once("exit", onExit);
@@ -75,10 +55,4 @@ async function startWrapper(handle: Command, spec: CommandSpec, onExit: () => vo
   (wrapper.stdin as Socket).unref();
   wrapper.unref();
   return outcome;
-}
-
-function movedTo(copy: string, workspace: Workspace): Workspace {
-  const { cwd, policy } = workspace;
-  const others = policy.writable.filter((path) => !isWithin(cwd, path) && !isRepositoryPath(path));
-  return { ...workspace, cwd: copy, policy: { ...policy, writable: [copy, ...others] } };
 }

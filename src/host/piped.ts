@@ -4,14 +4,11 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DeputeError } from "../core/errors.ts";
 import { quote } from "../core/shell.ts";
 import type { Workspace } from "../core/workspace.ts";
-import { restoreGuarded, saveGuarded } from "./sandbox/guard.ts";
-import { launcherFor } from "./sandbox/index.ts";
-import { findProgram, SYSTEM_PATH } from "./sandbox/launcher.ts";
-import { prepareScratch } from "./workspace.ts";
-import { ENTRY, ENV_PREFIX } from "./wrapper.ts";
+import { confine } from "./confine.ts";
+import { restoreGuarded } from "./sandbox/guard.ts";
+import { SIGNAL_ALL } from "./wrapper.ts";
 
 export interface Piped {
   readonly stdin: Writable;
@@ -36,11 +33,7 @@ exec </dev/null >/dev/null 2>&1
 { read -r <&3; kill -TERM $$; } & watcher=$!
 set +m
 wait $job; code=$?
-signal_all() {
-  strays=
-  [ "$sweep" != sweep ] || strays=$(grep -lsxzF "DEPUTE_COMMAND=$PWD" /proc/[0-9]*/environ)
-  kill -$1 -- -$job \${strays//[!0-9]/ }
-}
+${SIGNAL_ALL}
 signal_all TERM
 for pause in .002 .004 .01 .02 .05 .1 .1 .2 .2 .3; do kill -0 $job || break; sleep $pause; done
 signal_all KILL
@@ -50,26 +43,12 @@ exit $code
 
 /** Starts a program in the workspace's sandbox, to be talked to over stdio. It cannot outlive this process. */
 export async function startPiped(workspace: Workspace, command: string, args: readonly string[]): Promise<Piped> {
-  const { policy } = workspace;
-  const launcher = policy.sandbox ? await launcherFor(policy, workspace.env) : undefined;
-  const bash = findProgram("bash");
-  if (!bash) throw new DeputeError("host_failed", `${command} did not start: bash is not installed.`);
-  prepareScratch(workspace);
-  const record = join(workspace.records, "piped", crypto.randomUUID());
-  mkdirSync(record, { recursive: true, mode: 0o700 });
-  if (launcher) saveGuarded(record, policy, launcher);
-
-  const variables = { ...workspace.env, ...(launcher && { DEPUTE_SANDBOXED: "1" }) };
-  const env = Object.fromEntries(Object.entries(variables).map(([name, value]) => [ENV_PREFIX + name, value]));
-  const settings = [
-    `exec -- ${[command, ...args].map(quote).join(" ")}`,
-    launcher?.name === "bubblewrap" ? "contained" : "sweep",
-  ];
-  const entry = [...(launcher?.prefix(workspace) ?? []), bash, "--norc", "-c", ENTRY, "bash", workspace.cwd];
-  const child = spawn(bash, ["--norc", "-c", SUPERVISOR, "depute-piped", ...settings, ...entry], {
-    cwd: record,
-    env: { ...env, PATH: SYSTEM_PATH },
-    detached: true,
+  const folder = join(workspace.records, "piped", crypto.randomUUID());
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const { bash, entry, strays, options } = await confine({ workspace, folder });
+  const script = `exec -- ${[command, ...args].map(quote).join(" ")}`;
+  const child = spawn(bash, ["--norc", "-c", SUPERVISOR, "depute-piped", script, strays, ...entry], {
+    ...options,
     stdio: ["pipe", "pipe", "pipe", "pipe"],
   });
   await once(child, "spawn");
@@ -84,8 +63,8 @@ export async function startPiped(workspace: Workspace, command: string, args: re
   const ended = once(child, "exit").then(async () => {
     await Promise.race([closed, sleep(500, undefined, { ref: false })]);
     for (const pipe of child.stdio) pipe?.destroy();
-    restoreGuarded(record);
-    rmSync(record, { recursive: true, force: true });
+    restoreGuarded({ workspace, folder });
+    rmSync(folder, { recursive: true, force: true });
     return child.exitCode ?? -1;
   });
   return {

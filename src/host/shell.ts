@@ -77,7 +77,7 @@ const ENDINGS = {
 /** What the model is told of a command that has ended. */
 export async function resultOf(command: Command, end: CommandEnd, context: ToolContext) {
   const { workspace } = context;
-  const restored = restoreGuarded(command.folder);
+  const restored = restoreGuarded(command);
   const whole = await maskedOutput(command, context);
   const output = shorten(whole, OUTPUT_CHARS);
   const notes = [

@@ -94,11 +94,13 @@ export interface WorkspaceRequest {
   readonly grants: Grants;
   /** The runner's environment. */
   readonly env: Env;
+  readonly notify?: Workspace["notify"];
 }
 
 /** Creates nothing, and works out the policy and the environment only for an agent that uses them. */
-export function openWorkspace({ home: given, homes, sessionId, grants, env: runnerEnv }: WorkspaceRequest): Workspace {
-  const home = realHome(given);
+export function openWorkspace(request: WorkspaceRequest): Workspace {
+  const { homes, sessionId, grants, env: runnerEnv, notify = () => {} } = request;
+  const home = realHome(request.home);
   const scratch = `${home}/scratch/${sessionId}`;
   const cache = `${home}/package-cache`;
   let policy: Policy | undefined;
@@ -129,6 +131,7 @@ export function openWorkspace({ home: given, homes, sessionId, grants, env: runn
   return {
     cwd: grants.cwd,
     scratch,
+    notify,
     records: `${home}/records/${sessionId}`,
     get snapshots() {
       return snapshotsFolder(home, grants.cwd);

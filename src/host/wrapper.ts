@@ -5,6 +5,13 @@ export const TAIL_BYTES = 256 * 1024;
 /** A command's variables travel under this prefix, so that none of them, PATH above all, acts outside the sandbox. */
 export const ENV_PREFIX = "DEPUTE_ENV_";
 
+/** Signals `$job`. With no pid namespace, a process that left its group is found by the mark that it inherited. */
+export const SIGNAL_ALL = `signal_all() {
+  strays=
+  [ "$sweep" != sweep ] || strays=$(grep -lsxzF "DEPUTE_COMMAND=$PWD" /proc/[0-9]*/environ)
+  kill -$1 -- -$job \${strays//[!0-9]/ }
+}`;
+
 /**
  * Supervises one command from outside the sandbox, and needs no runner to finish. It works in the command's record:
  * `claim` links to its identity, and `exit` appears last. Kept to what bash 3.2 knows, for macOS.
@@ -38,12 +45,7 @@ while [ -z "$ending" ] && kill -0 $job; do wait $job; done
 
 # Waits on the output rather than the group, which a zombie can keep in being.
 drain() { for pause in .002 .004 .01 .02 .05 .1 .1 .2 .2 .3; do kill -0 $collectors || return; sleep $pause; done; }
-# With no pid namespace, a process that left the group is found by the mark that it inherited.
-signal_all() {
-  strays=
-  [ "$sweep" != sweep ] || strays=$(grep -lsxzF "DEPUTE_COMMAND=$PWD" /proc/[0-9]*/environ)
-  kill -$1 -- -$job \${strays//[!0-9]/ }
-}
+${SIGNAL_ALL}
 signal_all TERM; drain; signal_all KILL
 kill -KILL -- $watchers
 drain

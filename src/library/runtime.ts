@@ -32,7 +32,7 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
 
   function workspaceFor(sessionId: string, grants: Grants): Workspace {
     setup.learnSecretsOf(grants.cwd);
-    return openWorkspace({ home, homes: [rootHome], sessionId, grants, env });
+    return openWorkspace({ home, homes: [rootHome], sessionId, grants, env, notify: setup.notify });
   }
 
   /** The last spans go out once nothing more can end, and while the store is still open. */

@@ -4,6 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { release } from "node:os";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { bubblewrap } from "../../src/host/sandbox/bubblewrap.ts";
 import { findFence, MEANS } from "../../src/host/sandbox/fence.ts";
 import { launcherFor, requireSandbox } from "../../src/host/sandbox/index.ts";
 import { landlock } from "../../src/host/sandbox/landlock.ts";
@@ -105,9 +106,7 @@ describe.runIf(working.includes("filter"))("with seccomp alone", () => {
   });
 
   test("of a change to git's config, only what git would act on is undone, and the user is told", async () => {
-    const { run, sh, exists, write } = await worldWith(["filter"], { git: true });
-    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
-    onTestFinished(() => warn.mockRestore());
+    const { run, sh, exists, write, notices } = await worldWith(["filter"], { git: true });
     sh("git remote add origin https://example.com/a.git");
     const running = run(
       "git config core.fsmonitor x; git remote set-url origin https://example.com/b.git; echo x > .git/hooks/pre-push;" +
@@ -124,7 +123,7 @@ describe.runIf(working.includes("filter"))("with seccomp alone", () => {
       "user.name Me",
     ]);
     expect(exists(".git/hooks/pre-push")).toBe(false);
-    const [hooks, config] = warn.mock.calls.map(([text]) => /it is in (.+)\.$/.exec(text)[1]);
+    const [hooks, config] = notices.map((text) => /it is in (.+)\.$/.exec(text)[1]);
     expect(readFileSync(`${hooks}/pre-push`, "utf8")).toBe("x\n");
     expect(readFileSync(config, "utf8")).toContain("fsmonitor");
 
@@ -168,3 +167,21 @@ test.runIf(launchers.includes("bubblewrap"))("a socket in /tmp does not bring it
   const { call } = toolWorld({ env: { XDG_RUNTIME_DIR } });
   expect((await call(terminal, { command: `test -e ${XDG_RUNTIME_DIR}` })).exit_code).toBe(1);
 });
+
+test.runIf(launchers.includes("bubblewrap") && working.includes("filter"))(
+  "bubblewrap shuts a bus with no path unless it is passed through",
+  async () => {
+    const bus = await standIn(`\0depute-test-${process.pid}`.padEnd(108, "y"));
+    const env = { DBUS_SESSION_BUS_ADDRESS: `unix:guid=1,abstract=${bus.path.slice(1)}` };
+    vi.stubEnv("DBUS_SESSION_BUS_ADDRESS", env.DBUS_SESSION_BUS_ADDRESS);
+    const launcher = await launcherFor({ network: true }, { DEPUTE_SANDBOX: "bubblewrap" });
+    const real = { ...launcher };
+    Object.assign(launcher, await bubblewrap());
+    onTestFinished(() => void [vi.unstubAllEnvs(), Object.assign(launcher, real)]);
+    const outputWith = async (envPassthrough) => {
+      const { call } = toolWorld({ env, grants: { envPassthrough } });
+      return (await call(terminal, { command: `${connect(bus)}; echo $?` })).output;
+    };
+    expect([await outputWith([]), await outputWith(Object.keys(env)), bus.callers]).toEqual(["1\n", "0\n", 1]);
+  },
+);

@@ -77,6 +77,29 @@ describe.each(launchers)("%s", (name) => {
     expect(error).toContain("--no-sandbox");
   });
 
+  const WAIT = "touch began; until [ -e go ]; do sleep 0.02; done";
+
+  test("the user's rewrite of git's config does not open it to a running command", async () => {
+    const { run, sh, exists, write, notices } = sandboxed({ git: true });
+    const running = run(`${WAIT}; git config core.pager planted`);
+    await until("the command", () => exists("began"));
+    sh("git config user.name Me");
+    write("go", "");
+    await running;
+    expect(sh("git config --local --get-regexp 'user|pager'")).toBe("user.name Me\n");
+    if (name !== "seatbelt") expect(notices).toEqual([expect.stringContaining("config (core.pager) changed")]);
+  });
+
+  test.runIf(name === "bubblewrap")("what the user changes under a mount that holds is left alone", async () => {
+    const { run, sh, exists, write, notices } = sandboxed({ git: true });
+    const running = run(WAIT);
+    await until("the command", () => exists("began"));
+    sh("printf '[alias]\\ns = status\\n' >>.git/config; touch .git/hooks/pre-push");
+    write("go", "");
+    await running;
+    expect([sh("git config alias.s"), exists(".git/hooks/pre-push"), notices]).toEqual(["status\n", true, []]);
+  });
+
   test("the network is off when asked, or the task is refused", async () => {
     const { run, grants } = sandboxed({ grants: { network: false } });
     if (name === "landlock")

@@ -9,7 +9,9 @@ export function toolWorld({ files = {}, git = false, grants = {}, env = {}, secr
   const { home } = place;
   const fullEnv = { ...place.env, ...env };
   const granted = grantsFor({ cwd: place.dir, home, env: fullEnv, ...grants }).grants;
-  const workspace = openWorkspace({ home, homes: [home], sessionId: "session", grants: granted, env: fullEnv });
+  const notices = [];
+  const notify = (text) => void notices.push(text);
+  const workspace = openWorkspace({ home, homes: [home], sessionId: "session", grants: granted, env: fullEnv, notify });
   const history = { since: Date.now(), versions: new Map(), commands: [] };
   const seen = [];
   let calls = 0;
@@ -32,5 +34,5 @@ export function toolWorld({ files = {}, git = false, grants = {}, env = {}, secr
     ...overrides,
   });
   const call = (tool, input, overrides) => tool.call(input, context(overrides));
-  return { ...place, grants: granted, workspace, history, seen, context, call };
+  return { ...place, grants: granted, workspace, history, seen, notices, context, call };
 }

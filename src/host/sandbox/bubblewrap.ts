@@ -2,8 +2,9 @@ import { existsSync, statSync } from "node:fs";
 import type { Workspace } from "../../core/workspace.ts";
 import { isWithin } from "../policy.ts";
 import { tempFolder } from "../workspace.ts";
+import { findFence } from "./fence.ts";
 import { findProgram, isRepositoryPath, type Launcher, liveRules, type Mount, succeeds } from "./launcher.ts";
-import { isOpenSocket } from "./sockets.ts";
+import { abstractBus, isOpenSocket } from "./sockets.ts";
 
 const ISOLATION = "--die-with-parent --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc"
   // Root could otherwise change the kernel's settings, capabilities or not.
@@ -15,10 +16,16 @@ const overlayOn = (folder: string) => ["--overlay-src", folder, "--tmp-overlay",
 export async function bubblewrap(): Promise<Launcher | undefined> {
   const program = findProgram("bwrap");
   if (!program || !(await succeeds(program, [...ISOLATION, "/bin/sh", "-c", ":"]))) return undefined;
+  const fence = abstractBus([]) ? await findFence(["filter"]) : undefined;
   return {
     name: "bubblewrap",
     keepsReadOnly: true,
-    prefix: (workspace, mount) => [program, ...argumentsFor(workspace, mount), "--"],
+    prefix(workspace, mount) {
+      // Abstract sockets belong to the network. The fence goes inside, since nothing can be mounted behind it.
+      const isBusOpen = workspace.policy.network && abstractBus(Object.keys(workspace.env));
+      const fenced = fence && isBusOpen ? fence.prefix(["abstract"]) : [];
+      return [program, ...argumentsFor(workspace, mount), "--", ...fenced];
+    },
   };
 }
 

@@ -60,5 +60,5 @@ export async function requireSandbox(
 ): Promise<void> {
   if (!grants.sandbox) return;
   const launcher = await launcherFor(grants, env);
-  launcher.requireShut?.([...usualSockets(env), ...namedSockets(env, grants.envPassthrough)]);
+  launcher.requireShut?.([...usualSockets(env), ...namedSockets(env, grants.envPassthrough)], grants.envPassthrough);
 }

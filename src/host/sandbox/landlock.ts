@@ -5,7 +5,7 @@ import type { Policy, Workspace } from "../../core/workspace.ts";
 import { accessTo, isWithin, type Rule } from "../policy.ts";
 import { type Fence, findFence, type Means, type Step } from "./fence.ts";
 import { findProgram, type Launcher, liveRules, succeeds } from "./launcher.ts";
-import { isOpenSocket, usualSockets } from "./sockets.ts";
+import { abstractBus, isOpenSocket, usualSockets } from "./sockets.ts";
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map((x) => `/dev/${x}`);
 
@@ -26,8 +26,8 @@ export async function landlock(means?: readonly Means[]): Promise<Launcher | und
       : [];
   const withheld = root && drop.length === 0 ? ["/dev", "/proc"] : ["/dev"];
 
-  function requireShut(sockets: readonly string[]): void {
-    const open = fence ? undefined : (sockets.find(isOpenSocket) ?? abstractBus());
+  function requireShut(sockets: readonly string[], passedThrough: readonly string[]): void {
+    const open = fence ? undefined : (sockets.find(isOpenSocket) ?? abstractBus(passedThrough));
     if (!open) return;
     throw new DeputeError(
       "no_sandbox",
@@ -43,7 +43,7 @@ export async function landlock(means?: readonly Means[]): Promise<Launcher | und
     prefix(workspace) {
       const { policy, env } = workspace;
       const rules = liveRules(policy);
-      requireShut([...usualSockets(env), ...hiddenIn(rules)]);
+      requireShut([...usualSockets(env), ...hiddenIn(rules)], Object.keys(env));
       const fenced = fence?.prefix(stepsOf(fence, workspace, rules)) ?? [];
       // No file right governs a socket, so closing the folders above one would gain nothing.
       const covered = fence?.means === "mounts" ? coverable(rules) : [];
@@ -55,11 +55,8 @@ export async function landlock(means?: readonly Means[]): Promise<Launcher | und
 
 const hiddenIn = (rules: readonly Rule[]) => rules.filter(({ access }) => access === "none").map(({ path }) => path);
 
-/** Older desktops put the session's bus at an address with no path. */
-const abstractBus = () => /unix:abstract=[^,;]*/.exec(process.env.DBUS_SESSION_BUS_ADDRESS ?? "")?.[0];
-
 function stepsOf({ means }: Fence, { policy, env }: Workspace, rules: readonly Rule[]): Step[] {
-  const steps: Step[] = abstractBus() ? ["abstract"] : [];
+  const steps: Step[] = abstractBus(Object.keys(env)) ? ["abstract"] : [];
   if (means === "mounts") return [...steps, means, ...mountsOf(policy, rules)];
   const hidden = hiddenIn(rules);
   // The other means cost ordinary work something, so they wait until there is a socket to shut.

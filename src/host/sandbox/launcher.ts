@@ -14,7 +14,7 @@ export interface Launcher {
   /** Whether a read-only path inside a writable folder stays so. */
   readonly keepsReadOnly: boolean;
   /** Throws if one of these sockets would be left open. */
-  requireShut?(sockets: readonly string[]): void;
+  requireShut?(sockets: readonly string[], passedThrough: readonly string[]): void;
   /** The words to put before a command. */
   prefix(workspace: Workspace, mount?: Mount): string[];
 }

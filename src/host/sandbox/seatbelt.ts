@@ -10,7 +10,7 @@ export async function seatbelt(): Promise<Launcher | undefined> {
 }
 
 /** The last rule that matches wins. Paths go in as parameters, so that none is read as part of the profile. */
-export function seatbeltArguments(policy: Policy): string[] {
+function seatbeltArguments(policy: Policy): string[] {
   const rules = rulesOf(policy);
   const profile = [
     "(version 1)(allow default)(deny file-write*)(deny appleevent-send)(deny lsopen)",

@@ -40,6 +40,12 @@ export const namedSockets = (env: Env, passedThrough: readonly string[]): string
     .flatMap(([name, pathsIn]) => (env[name] && !passedThrough.includes(name) ? pathsIn(env[name]) : []))
     .filter((path) => isAbsolute(path));
 
+/** Older desktops put a bus at an address with no path, which no mount can cover. */
+export const abstractBus = (passedThrough: readonly string[]): string | undefined =>
+  ["DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"]
+    .flatMap((name) => (passedThrough.includes(name) ? [] : (process.env[name] ?? [])))
+    .find((address) => /[:,]abstract=/.test(address));
+
 /** Whether this user could connect to it. Decided without connecting, which can start the service. */
 export function isOpenSocket(path: string): boolean {
   try {

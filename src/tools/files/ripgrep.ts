@@ -3,8 +3,9 @@ import { rgPath } from "@vscode/ripgrep";
 import { invalidInput } from "../../core/errors.ts";
 import { remembered } from "../../core/remembered.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { capture } from "../../host/files.ts";
+import { capture } from "../../host/capture.ts";
 import { isWithin } from "../../host/policy.ts";
+import { interruptionOf } from "../interruption.ts";
 import { assertRegular, isHidden, readablePath, shown, statIfPresent } from "./access.ts";
 
 const MOST_OUTPUT_BYTES = 8 * 1024 * 1024;
@@ -76,7 +77,8 @@ export async function search(query: Query, context: ToolContext) {
   };
 }
 
-async function runRipgrep(query: Query, mode: string, around: number, { workspace, signal, released }: ToolContext) {
+async function runRipgrep(query: Query, mode: string, around: number, context: ToolContext) {
+  const { workspace } = context;
   const root = readablePath(workspace, query.path || ".");
   const stats = statIfPresent(root);
   if (!stats) throw invalidInput(`There is no ${root} to search. Check the path.`);
@@ -94,7 +96,7 @@ async function runRipgrep(query: Query, mode: string, around: number, { workspac
     ...[...NEVER_SEARCHED, ...skipped].map((pattern) => `--glob=!${pattern}`),
     ...(root === folder ? ["--", "."] : ["--text", "--", `./${basename(root)}`]),
   ];
-  const limits = { maxBytes: MOST_OUTPUT_BYTES, timeout: TIMEOUT_MS, signal: AbortSignal.any([signal, released]) };
+  const limits = { maxBytes: MOST_OUTPUT_BYTES, timeout: TIMEOUT_MS, signal: interruptionOf(context) };
   const run = await capture(rgPath, args, { cwd: folder, env: {}, ...limits });
   // With --no-messages, only a fault in the pattern or the glob is reported.
   if (run.code === 2 && run.stderr && !run.stderr.includes("No files were searched")) {

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -55,7 +55,7 @@ export async function runScript(script: Script, limits: ScriptLimits, context: T
   await Promise.all([folder, callsFile].map((path) => rm(path, { recursive: true, force: true })));
 
   const end = command.end ?? { reason: "lost", exitCode: -1 };
-  const restored = restoreGuarded(command.folder);
+  const restored = restoreGuarded(command);
   const stdout = mask(await readOutput(command.file("output")));
   const output = cut(stdout, STDOUT_BYTES);
   const stderr = cut(tidyTraces(mask(await readOutput(command.file("errors"))), folder), STDERR_BYTES);
@@ -72,7 +72,7 @@ export async function runScript(script: Script, limits: ScriptLimits, context: T
     ...(!failed && stderr && { stderr }),
     exit_code: end.exitCode,
     tool_calls_made: Number(readFileSync(countFile, "utf8")),
-    duration_seconds: secondsOf(command),
+    duration_seconds: Math.round(command.seconds * 100) / 100,
     stdout_truncated: output !== stdout,
     error: notes.filter(Boolean).join("\n") || null,
   };
@@ -87,11 +87,6 @@ const explain = ({ reason, exitCode }: CommandEnd, { timeoutSeconds }: ScriptLim
     stopped: "Stopped before it finished.",
     lost: "It was killed from outside, as by a reboot. Check its effects before you repeat it.",
   })[reason];
-
-function secondsOf(command: Command): number {
-  const ended = lstatSync(command.file("exit"), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-  return Math.round((ended - lstatSync(command.file("claim")).mtimeMs) / 10) / 100;
-}
 
 /** Leaves the frames that the script's author can act on, as `script.py` and `script.mjs`. */
 const tidyTraces = (stderr: string, folder: string): string =>

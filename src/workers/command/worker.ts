@@ -50,7 +50,7 @@ async function runTurn(task: TaskContext, options: CommandWorkerOptions): Promis
 
   const stream = new EventStream();
   const end = await follow(command, stream, task, (whole) => journalCalls(task, turn, stream, mask, whole));
-  restoreGuarded(command.folder);
+  restoreGuarded(command);
   rmSync(command.file("brief"), { force: true });
 
   const { transcript, session, failure } = stream;
