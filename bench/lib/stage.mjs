@@ -26,7 +26,7 @@ export async function withStage({ node, scratch }, { respond, config = {}, files
     writeFileSync(resolve(cwd, path), content);
   }
   const settings = { default: "scripted", provider: "custom", base_url: model.url };
-  write(join(home, "config.yaml"), JSON.stringify({ model: settings, ...config }));
+  write(join(home, "config.yaml"), JSON.stringify({ ...config, model: { ...settings, ...config.model } }));
   write(join(env.HOME, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n");
   for (const [path, content] of Object.entries({ "README.md": "bench\n", ...files })) write(path, content);
   execFileSync("sh", ["-c", "git init -q && git add -A && git commit -qm base"], { cwd, env });
@@ -43,9 +43,9 @@ export async function withStage({ node, scratch }, { respond, config = {}, files
       return child;
     },
     /** Opens the built library in this process. */
-    async open() {
+    async open(options) {
       const { openDepute } = await import(pathToFileURL(join(DIST, "index.js")).href);
-      const depute = await openDepute({ env, cwd });
+      const depute = await openDepute({ env, cwd, ...options });
       cleanUps.unshift(() => depute.close());
       return depute;
     },
@@ -81,6 +81,12 @@ export const figuresSuite = (scenarios) => async (options) => {
     ok: ![...results.values()].includes(null),
   };
 };
+
+export async function until(probe, everyMs = 20) {
+  for (const deadline = Date.now() + 120_000; !(await probe()); await sleep(everyMs)) {
+    if (Date.now() > deadline) throw new Error("nothing happened for two minutes");
+  }
+}
 
 export async function millisecondsOf(work) {
   const startedAt = performance.now();

@@ -59,7 +59,7 @@ const PATHS = [
 ];
 
 export async function* endpoints(stage, _, model) {
-  const { send, tool, key } = yield* timed("serve, until it listens", () => serve(stage));
+  const { open, send, tool, key } = yield* timed("serve, until it listens", () => serve(stage));
   let id;
   const ask = (path, body) => timed(`${body ? "POST" : "GET"} ${path}`, () => send(path.replace("ID", id), body));
   const use = (name, args = { task_id: id }) => timed(`hermes_${name}`, () => tool(`hermes_${name}`, args));
@@ -69,6 +69,13 @@ export async function* endpoints(stage, _, model) {
   id = idIn(yield* ask("/v1/runs", { input: BRIEF }));
   await ended();
   for (const path of PATHS) yield* ask(path);
+  const changes = yield* timed("GET /api/changes, until it opens", () => open("/api/changes"));
+  const next = yield* timed("GET /api/changes, a new task to its event", async () => {
+    const started = idIn(await send("/v1/runs", { input: "Go" }));
+    for await (const chunk of changes) if (chunk.includes(started)) return started;
+    assert.fail("the stream of changes ended");
+  });
+  await ended(next);
   yield* ask("/v1/chat/completions", { messages: [{ role: "user", content: "Go" }] });
   yield* ask("/api/ticket", {});
   yield* ask("/api/session", { key });

@@ -1,9 +1,11 @@
-// Every command but `store copy`, which needs PostgreSQL, and those that stay: `worker` and `vault watch`.
+// Every command.
+import assert from "node:assert/strict";
 import { once } from "node:events";
-import { utimesSync } from "node:fs";
+import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { startPostgres } from "../../scripts/postgres.mjs";
 import { serve } from "../lib/served.mjs";
-import { millisecondsOf } from "../lib/stage.mjs";
+import { millisecondsOf, until } from "../lib/stage.mjs";
 
 /** `output = yield* time("stop ID")` gives a line's figures, and then its output. A word in capitals is one of `words`. */
 const timer = (stage, words) =>
@@ -67,6 +69,44 @@ export async function* writes(stage, _, model) {
   yield* each("dispatch brief.md", "watch ID");
 }
 
+/** The commands that stay until a signal comes. */
+export async function* stayers(stage) {
+  const figure = async (name, work) => [name, "ms", await millisecondsOf(work)];
+  const end = (child) => child.kill() && once(child, "exit");
+  const depute = await stage.open();
+
+  const worker = stage.start(["worker"]);
+  const isEnlisted = async () => (await depute.runners()).some(({ pid }) => pid === worker.pid);
+  yield await figure("worker, until it takes tasks", () => until(isEnlisted, 5));
+  yield await figure("worker, a task from submit to its end", async () => {
+    const task = await depute.submit({ goal: "Go", detach: true });
+    // `result()` would make this process a runner too.
+    await until(async () => (await task.status()).status === "completed", 5);
+  });
+  yield await figure("worker, SIGTERM to exit", () => end(worker));
+
+  const vault = join(stage.root, "vault");
+  const save = (name) => stage.write(join(vault, `tasks/${name}.md`), "Go\n");
+  const reported = (name) => until(() => existsSync(join(vault, `reports/${name}-report.md`)), 5);
+  save("first");
+  const watcher = stage.start(["vault", "watch", vault]);
+  yield await figure("vault watch, until its first report", () => reported("first"));
+  save("second");
+  yield await figure("vault watch, a saved brief to its report", () => reported("second"));
+  yield await figure("vault watch, SIGTERM to exit", () => end(watcher));
+}
+
+const heavyFigures = (name, { cpu, wall, rss }) =>
+  Object.entries({ "CPU s": cpu, "wall s": wall, "peak MB": rss }).map((figure) => [name, ...figure]);
+
+/** PostgreSQL's own CPU is not counted. */
+export async function* copy(stage) {
+  const server = await startPostgres();
+  const run = await stage.time("store", "copy", "--to", server.url, "--json").finally(server.close);
+  assert.ok(JSON.parse(run.stdout).events > 0);
+  yield* heavyFigures("store copy", run);
+}
+
 /** These read the whole journal, as they must. */
 export async function* sweeps(stage) {
   const { cpu, rss } = await stage.time("sessions", "export", "/dev/null");
@@ -79,7 +119,6 @@ export async function* sweeps(stage) {
 export async function* prune(stage) {
   const ages = { "none, dry": "1000d --dry-run", "all, dry": "0s --dry-run", "a tenth": "27d" };
   for (const [share, age] of Object.entries(ages)) {
-    const { cpu, wall, rss } = await stage.time("prune", "--older-than", ...age.split(" "));
-    for (const figure of Object.entries({ "CPU s": cpu, "wall s": wall, "peak MB": rss })) yield [share, ...figure];
+    yield* heavyFigures(share, await stage.time("prune", "--older-than", ...age.split(" ")));
   }
 }

@@ -5,19 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createDatabase, query, startPostgres } from "../../scripts/postgres.mjs";
 import { call, say } from "../../scripts/scripted-model.mjs";
 import { median } from "../lib/measure.mjs";
-import { figuresSuite, withStage } from "../lib/stage.mjs";
+import { figuresSuite, until, withStage } from "../lib/stage.mjs";
 
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const files = Object.fromEntries(range(20).map((n) => [`note-${n}`, `${n} `.repeat(500)]));
 
 /** Reads a file at each step, and answers at the last. */
 const reader = (steps, step) => (step < steps - 1 ? call("read_file", { path: `note-${step}` }) : say("finished"));
-
-async function until(probe) {
-  for (const deadline = Date.now() + 120_000; !(await probe()); await sleep(20)) {
-    assert.ok(Date.now() < deadline, "nothing happened for two minutes");
-  }
-}
 
 async function withCluster(options, respond, use) {
   const server = await startPostgres();
