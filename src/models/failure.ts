@@ -32,7 +32,9 @@ export class Failure extends Error {
 export type Headers = Readonly<Record<string, string | string[] | undefined>>;
 
 const NO_CREDIT =
-  /insufficient[_ ](quota|credit|balance|funds)|credit balance|out of credits?|billing_(hard_limit|not_active)|exceeded your current quota/i;
+  /insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|spend_limit|usage_limit_exceeded|openrouter_(key_limit|\w+_budget)|out of credits?|billing_(hard_limit|not_active)|exceeded your current quota/i;
+/** Limits on all requests in flight together: OpenRouter's on their cost, and llama.cpp's cache, which its slots share. */
+const CROWDED: Partial<Record<number, RegExp>> = { 402: /in_flight_budget/, 500: /Context size has been exceeded/ };
 const OVERFLOW =
   /context[_ ](length|window|size|limit)|(prompt|input|request) (is )?too (long|large)|maximum (prompt|model) length|input token count.*exceeds|exceeded model token limit|reduce the length of the messages|request_too_large/i;
 const THROTTLED = /rate[_ -]?limit|overloaded|too many requests|resource[_ ]exhausted|server busy|loading model/i;
@@ -49,6 +51,7 @@ export function windowIn(failure: Failure): number | undefined {
 }
 
 function kindOf(status: number | undefined, text: string, retryAfterMs: number | undefined): FailureKind {
+  if (status && CROWDED[status]?.test(text)) return "throttled";
   // Gemini words its per-minute limit as OpenAI words an empty account, but says when to come back.
   if (status === 402 || (NO_CREDIT.test(text) && !/retryDelay|retry in/i.test(text))) return "no_credit";
   if (status === 401 || status === 403 || /API_KEY_INVALID|API key not valid/.test(text)) return "denied";
@@ -120,7 +123,7 @@ const NEXT_STEP: Record<FailureKind, string> = {
   unreachable: "Check that the server is running, and that base_url and any HTTPS_PROXY are right.",
   stalled: "Check the server, or raise the model's timeout.",
   overflow: "Shorten the brief, send fewer or smaller images, or use a model with a larger context window.",
-  no_credit: "Add credit to the account, then resume the task.",
+  no_credit: "Add credit to the account or raise its spending limit, then resume the task.",
   denied: "Check the API key, and that it may use this model.",
   not_found: "Check the model's name and base_url, which usually ends in /v1.",
   untrusted: "Check the scheme of base_url, or name your certificate authority in NODE_EXTRA_CA_CERTS.",

@@ -82,6 +82,8 @@ describe.concurrent("requests", () => {
   });
 });
 
+const limited = (by) => ({ message: "Over the limit", metadata: { limit_source: `openrouter_${by}` } });
+
 describe.concurrent("failures", () => {
   test.for([
     [
@@ -92,6 +94,11 @@ describe.concurrent("failures", () => {
     ["an error in the stream", stream(delta({ content: "o" }), { error: { message: "upstream died", code: 502 } })],
     ["a finish that names calls but has none", stream(delta({}, "tool_calls"))],
     ["a 500", refuse(500, "oops")],
+    ["OpenRouter's 402 for too much in flight", refuse(402, limited("in_flight_budget"), { "retry-after": "0" })],
+    [
+      "llama.cpp's shared cache running full",
+      stream({ error: { code: 500, message: "Context size has been exceeded." } }),
+    ],
   ])("%s is retried, and leaves nothing in the reply", async ([, first], t) => {
     const { ask } = await serve(t, [first, say("ok")]);
     const onRetry = vi.fn();
@@ -103,6 +110,9 @@ describe.concurrent("failures", () => {
     [refuse(401, `Unknown key ${KEY}`), /HTTP 401: Unknown key \[secret.*Check the API key/],
     [refuse(400, `\u001b[2J${"x".repeat(585)}${KEY}`), /400: \[2Jx+\[secret/],
     [refuse(429, { message: "No more", code: "insufficient_quota" }), /429: No more. Add credit/],
+    [refuse(429, { message: "Capped", code: "project_spend_limit_exceeded" }), /429: Capped. Add credit/],
+    [refuse(402, limited("credits")), /402: Over the limit. Add credit/],
+    [refuse(403, limited("key_limit")), /403: Over the limit. Add credit/],
     [refuse(429, "Daily limit", { "retry-after": "86400" }), /Daily limit. Resume/],
     [refuse(500, "image input is not supported"), /500: image input/],
     [refuse(400, "Invalid value for reasoning_effort"), /400: Invalid value/],
