@@ -44,7 +44,8 @@ export {
 export type { Labels, Metric, Sample } from "./library/observe/series.ts";
 export { openDepute } from "./library/open.ts";
 export type { OpenOptions } from "./library/options.ts";
-export type { CleanResult, MergeResult } from "./library/worktrees/worktrees.ts";
+export type { CleanResult } from "./library/worktrees/clean.ts";
+export type { MergeResult } from "./library/worktrees/merge.ts";
 export type { LanguageModel } from "./models/sdk.ts";
 export type { OnClarify, Question } from "./tools/clarify.ts";
 export { defineTool, type InputSchema, type ToolDefinition } from "./tools/define.ts";

@@ -13,7 +13,8 @@ import type { PlannedCheck } from "../verify/explain.ts";
 import type { HermesSession } from "../verify/transcripts/index.ts";
 import type { Metric } from "./observe/series.ts";
 import type { SessionQuery, SessionSummary } from "./sessions.ts";
-import type { CleanResult, MergeResult } from "./worktrees/worktrees.ts";
+import type { CleanResult } from "./worktrees/clean.ts";
+import type { MergeResult } from "./worktrees/merge.ts";
 
 export interface SubmitOptions {
   /** A sentence, or a whole brief in Markdown. Give this or `file`. */

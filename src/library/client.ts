@@ -87,7 +87,7 @@ export class Client implements Depute {
   }
 
   async clean() {
-    return (await import("./worktrees/worktrees.ts")).clean(this.#runtime);
+    return (await import("./worktrees/clean.ts")).clean(this.#runtime);
   }
 
   backlog(): Promise<number> {

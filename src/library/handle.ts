@@ -26,7 +26,7 @@ export function handleOf(
       const isElsewhere = row.runnerId !== null && row.runnerId !== runner.info.id;
       const task = await taskView(store, row, isElsewhere ? await lostRunners(store) : []);
       if (task.exit_reason || !(partial || task.orphaned)) return task;
-      return (await import("./worktrees/partial-work.ts")).withPartialWork(runtime, task);
+      return (await import("./worktrees/partial-work.ts")).withPartialWork(runtime, row, task);
     },
     events: (options?: EventOptions) => streamEvents(store, watches, ref, options),
     onText: (listener) => runtime.listenForText(id, listener),
@@ -42,8 +42,8 @@ export function handleOf(
       await runner.takeOver([ref]);
       return resultOf(runtime, ref);
     },
-    diff: async () => (await import("./worktrees/worktrees.ts")).diffOf(runtime, id),
-    merge: async () => (await import("./worktrees/worktrees.ts")).mergeTask(runtime, id),
+    diff: async () => (await import("./worktrees/diff.ts")).diffOf(runtime, id),
+    merge: async () => (await import("./worktrees/merge.ts")).mergeTask(runtime, id),
   };
 }
 
@@ -78,11 +78,8 @@ async function respond(
   const earlier = { id: last.id, spec: await store.spec(last.id), outcome: await store.outcome(last.id) };
   const spec = await followUpSpec(runtime, earlier, message, options);
   // A steer that a stop or a failure overtook was accepted all the same, and comes before this message.
-  const { steers } =
-    earlier.outcome?.exit_reason === "completed" ? { steers: [] } : fold(await store.events(last.id, 0));
+  const steers = earlier.outcome?.exit_reason === "completed" ? [] : fold(await store.events(last.id, 0)).steers;
   const history = [...steers.map((text) => ({ role: "user", text }) as const), ...(spec.history ?? [])];
-  return handleOf(
-    runtime,
-    await startTask(runtime, steers.length > 0 ? { ...spec, history } : spec, options, sessionId),
-  );
+  const whole = steers.length > 0 ? { ...spec, history } : spec;
+  return handleOf(runtime, await startTask(runtime, whole, options, sessionId));
 }

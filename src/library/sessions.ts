@@ -2,10 +2,10 @@ import { answerOf } from "../core/answer.ts";
 import { totalCost } from "../core/cost.ts";
 import { DeputeError } from "../core/errors.ts";
 import type { JournalEvent } from "../core/events.ts";
-import { fold } from "../core/fold.ts";
 import type { ToolCall } from "../core/message.ts";
 import type { Store, TaskRow } from "../core/store.ts";
 import type { HermesMessage, HermesSession, SessionSummary, Transcript } from "../core/transcript.ts";
+import { journalOf, sessionUpTo, stateAfter } from "./history.ts";
 import type { Runtime } from "./runtime.ts";
 
 export type { SessionSummary };
@@ -73,9 +73,6 @@ function messageIn(
       return undefined;
   }
 }
-
-const journalOf = async (store: Store, tasks: readonly TaskRow[]) =>
-  (await Promise.all(tasks.map(({ id }) => store.events(id, 0)))).flat();
 
 async function sessionOf(store: Store, tasks: Tasks): Promise<HermesSession> {
   const [{ id, sessionId, parentId }] = tasks;
@@ -151,10 +148,9 @@ export async function exportSessions({ store, find }: Runtime, id: string): Prom
 export async function transcriptOf(store: Store, taskId: string, { wholeSession = false } = {}): Promise<Transcript> {
   const task = await store.task(taskId);
   if (!task) throw new DeputeError("unknown_task", `${taskId} is not the id of a task. \`depute list\` shows them.`);
-  const session = await store.session(task.sessionId);
-  const soFar = session.slice(0, session.findIndex(({ id }) => id === taskId) + 1);
+  const soFar = await sessionUpTo(store, task);
   const { readSessions } = await import("../verify/transcripts/index.ts");
   const transcript = readSessions(await treeOf(store, wholeSession ? soFar : [task]));
   // The answer may span several replies.
-  return { ...transcript, answer: answerOf(fold(await journalOf(store, soFar))) };
+  return { ...transcript, answer: answerOf(await stateAfter(store, soFar)) };
 }

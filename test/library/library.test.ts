@@ -164,6 +164,17 @@ test("an orphan's status shows its work so far", async () => {
   expect(await orphan.status()).toMatchObject({ files_changed: ["half.txt"], orphaned: true, truncated: true });
 });
 
+test("an unfinished follow-up that still owes bullets shows its changed files too", async () => {
+  const write = (path) => call("write_file", { path, content: "x" });
+  const world = await worldOf({ "": [write("a.txt"), say("done"), write("b.txt"), hang] });
+  const depute = await world.open();
+  const first = await depute.submit({ goal: "Work", toolsets, acceptance: ["`all.txt` exists"], maxLoops: 0 });
+  await first.result();
+  const task = await first.respond("Go on");
+  await until("the last request", () => world.turns.length === 4);
+  expect(await task.status({ partial: true })).toMatchObject({ files_changed: ["a.txt", "b.txt"], result: "" });
+});
+
 test("an untrusted follow-up keeps no right that a new task would be denied", async () => {
   const world = await createWorld({ git: false });
   const { task_id } = await world.run("Begin", { sandbox: false, toolsets: ["file"] });

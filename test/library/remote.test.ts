@@ -60,6 +60,7 @@ test("another machine rebuilds commits, index and files, and does not repeat the
   const task = await a.submit({ goal: "Edit", remote: world.remote, branch: "work", acceptance: ["`d.txt` exists"] });
   const { session_id } = await task.status();
   await until("the command", () => world.exists(join(world.root, "a/worktrees", session_id, "half.txt")));
+  expect((await task.status({ partial: true })).files_changed).toContain("half.txt");
   await a.close();
 
   const result = await (await (await world.machine("b")).resume(task.id)).result();

@@ -1,5 +1,5 @@
 import { oneLine } from "../../core/text.ts";
-import type { CleanResult } from "../../library/worktrees/worktrees.ts";
+import type { CleanResult } from "../../library/worktrees/clean.ts";
 import { defineCommand } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
 import { columns } from "../format.ts";

@@ -1,5 +1,5 @@
 import { oneLine, plain } from "../../core/text.ts";
-import type { MergeResult } from "../../library/worktrees/worktrees.ts";
+import type { MergeResult } from "../../library/worktrees/merge.ts";
 import { defineCommand } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
 import { foldedReport } from "../report-view.ts";

@@ -6,7 +6,7 @@ import type { Task } from "../../core/task.ts";
 import type { DaySpend, RunnerStatus, TreeNode } from "../../library/api.ts";
 
 export type { Plan } from "../../library/api.ts";
-export type { MergeResult } from "../../library/worktrees/worktrees.ts";
+export type { MergeResult } from "../../library/worktrees/merge.ts";
 export type { JournalEvent, Task };
 
 export type TaskSummary = Pick<

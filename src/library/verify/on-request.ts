@@ -4,7 +4,7 @@ import { parseBrief } from "../../brief/index.ts";
 import type { Brief } from "../../core/brief.ts";
 import { costOfCharge, type ModelCost, totalCost } from "../../core/cost.ts";
 import { DeputeError } from "../../core/errors.ts";
-import { chargeOf, fold } from "../../core/fold.ts";
+import { chargeOf } from "../../core/fold.ts";
 import { newSessionId } from "../../core/ids.ts";
 import type { AtomicClaim, Transcript } from "../../core/transcript.ts";
 import { discardSession } from "../../host/workspace.ts";
@@ -15,6 +15,7 @@ import { readTranscriptFile, readTranscriptText } from "../../verify/transcripts
 import { wentToHost } from "../../workers/bridge/notes.ts";
 import { workedElsewhere } from "../../workers/gateway/verify.ts";
 import type { DecomposeOptions, Plan, SubmitOptions, Verification, VerifyOptions } from "../api.ts";
+import { sessionUpTo, stateAfter } from "../history.ts";
 import type { Runtime } from "../runtime.ts";
 import { transcriptOf } from "../sessions.ts";
 import { briefAndGrants, goalOf, locate } from "../specs/root.ts";
@@ -43,9 +44,7 @@ export async function verifyAgain(runtime: Runtime, id: string): Promise<Verific
   if (row.phase !== "settled") {
     throw new DeputeError("conflict", `Task ${row.id} has not ended. It is verified when it does: wait for it.`);
   }
-  const session = await store.session(row.sessionId);
-  const upToIt = session.slice(0, session.findIndex((task) => task.id === row.id) + 1);
-  const state = fold((await Promise.all(upToIt.map((task) => store.events(task.id, 0)))).flat());
+  const state = await stateAfter(store, await sessionUpTo(store, row));
   if (state.spec.brief.requirements.length === 0) throw new DeputeError("invalid_input", NO_BULLETS);
   const { worker = "" } = state.spec;
   const isBridge = workerEntries(runtime.settings).get(worker)?.type === "bridge";

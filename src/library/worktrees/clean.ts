@@ -1,6 +1,4 @@
 import { messageOf } from "../../core/errors.ts";
-import { fold } from "../../core/fold.ts";
-import type { TaskState } from "../../core/state.ts";
 import type { TaskRow } from "../../core/store.ts";
 import { isAlive } from "../../host/identity.ts";
 import { isWithin } from "../../host/policy.ts";
@@ -9,6 +7,7 @@ import { sessionOf } from "../../host/remote/place.ts";
 import { discardTrial } from "../../host/trees/merge.ts";
 import { allRecords, type TreeRecord } from "../../host/trees/record.ts";
 import { reasonToKeep, reasonToLeaveAlone, removeTree } from "../../host/trees/remove.ts";
+import { stateAfter } from "../history.ts";
 import { grantsHere } from "../remote/grants.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -37,10 +36,6 @@ export async function unfinishedTasks({ store }: Runtime): Promise<TaskRow[]> {
 /** A remote task's row has no folder of this machine's: its tree is named after its session. */
 const worksIn = ({ path }: Tree, { cwd, sessionId }: TaskRow) => isWithin(path, cwd) || sessionId === sessionOf(path);
 
-/** A follow-up takes its checkpoint from the tasks before it. */
-export const stateAfter = async ({ store }: Runtime, session: readonly TaskRow[]): Promise<TaskState> =>
-  fold((await Promise.all(session.map(({ id }) => store.events(id, 0)))).flat());
-
 interface Finding {
   /** As the user knows it. */
   readonly branch: string;
@@ -62,7 +57,7 @@ async function inspect(runtime: Runtime, tree: TreeRecord, isLive: () => Promise
   if (await isLive()) return { branch, reason: "live" };
   if (!spec.remote) return { branch, reason: await reasonToKeep(tree, runtime.workspaceFor(sessionId, spec.grants)) };
 
-  const { checkpoint } = await stateAfter(runtime, tasks);
+  const { checkpoint } = await stateAfter(store, tasks);
   // The work went on in another tree. Whatever this one holds beyond its commits is moved to kept/.
   if (tree.copy !== checkpoint?.copy) return { branch, reason: reasonToLeaveAlone(tree) };
   const grants = { ...grantsHere(runtime, sessionId, spec, spec.remote), cwd: tree.path };

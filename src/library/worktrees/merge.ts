@@ -113,7 +113,12 @@ async function lastWithChecks(runtime: Runtime, id: string): Promise<Checked | u
   return spec.follows === undefined ? undefined : lastWithChecks(runtime, spec.follows);
 }
 
-const recheck = ({ settings, mask }: Runtime, { spec, outcome }: Checked, workspace: Workspace, baseline?: string) =>
+const recheck = (
+  { settings, mask, watches }: Runtime,
+  { spec, outcome }: Checked,
+  workspace: Workspace,
+  baseline?: string,
+) =>
   verifyWork({
     requirements: spec.brief.requirements,
     workspace,
@@ -122,7 +127,7 @@ const recheck = ({ settings, mask }: Runtime, { spec, outcome }: Checked, worksp
     canRunCommands: !spec.checksRunNothing,
     checks: settings.config.verify.checks,
     mask,
-    signal: new AbortController().signal,
+    signal: watches.closed,
   });
 
 /** A check that fails, or one that passed on the branch and can no longer be shown to. */

@@ -2,11 +2,8 @@ import { Clone } from "../../host/remote/clone.ts";
 import { cloneFolder } from "../../host/remote/place.ts";
 import { diffBetween, takeSnapshot } from "../../host/snapshot.ts";
 import { diffWorktree } from "../../host/worktree.ts";
+import { sessionUpTo, stateAfter } from "../history.ts";
 import type { Runtime } from "../runtime.ts";
-import { stateAfter } from "./clean.ts";
-
-export { type CleanResult, clean } from "./clean.ts";
-export { type MergeResult, mergeTask } from "./merge.ts";
 
 const MAX_BYTES = 32 * 1024 * 1024;
 
@@ -16,9 +13,7 @@ const shown = ({ mask }: Runtime, diff: Buffer): string =>
 /** A unified diff: of a worktree against its base, or else of the task's folder now against its first snapshot. */
 export async function diffOf(runtime: Runtime, id: string): Promise<string> {
   const row = await runtime.find(id);
-  const session = await runtime.store.session(row.sessionId);
-  const upToIt = session.slice(0, session.findIndex((task) => task.id === row.id) + 1);
-  const { spec, baseline, checkpoint } = await stateAfter(runtime, upToIt);
+  const { spec, baseline, checkpoint } = await stateAfter(runtime.store, await sessionUpTo(runtime.store, row));
   if (spec.remote) {
     if (!checkpoint) return "";
     const { home, env } = runtime.settings;
