@@ -42,9 +42,11 @@ test("a key signs in, is kept nowhere, and signing out lasts", async () => {
 test("the link from depute ui signs in once, and leaves the address bar", async () => {
   const world = await createWorld();
   const server = await serveCli(world);
-  const { link } = (await world.cli(["ui", "--json"], { env: { API_SERVER_KEY: server.key } })).json;
+  const BROWSER = world.write("browser", '#!/bin/sh\necho "$1" > opened\n');
+  const { stdout } = await world.cli(["ui"], { env: { API_SERVER_KEY: server.key, BROWSER } });
+  const link = stdout.trim().split("\n").at(-1);
   const first = await newPage(server);
-  await first.page.goto(link);
+  await first.page.goto(world.read("opened").trim());
   await first.sees("No tasks yet");
   expect(first.page.url()).toBe(`${server.url}/#/`);
   const second = await newPage(server);

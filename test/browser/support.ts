@@ -25,7 +25,8 @@ export async function newPage(server, options = {}) {
   context.on("request", (request) => {
     const { origin, pathname, href } = new URL(request.url());
     const isOwn = origin === server.url && /^\/(?:$|assets\/|api\/|favicon\.ico$)/.test(pathname);
-    if (!isOwn || href.includes(server.key)) faults.push(`Requested ${href}`);
+    const isSignIn = /^file:.*\/depute-sign-in\.html$/.test(href);
+    if (!(isOwn || isSignIn) || href.includes(server.key)) faults.push(`Requested ${href}`);
   });
   onTestFinished(async () => {
     await context.close();

@@ -1,5 +1,6 @@
-import { cpSync, symlinkSync } from "node:fs";
+import { cpSync, statSync, symlinkSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createServedWorld, SERVER_KEY, serve, serveCli } from "../support/server.ts";
 import { CLI, createWorld } from "../support/world.ts";
@@ -68,7 +69,7 @@ test("a bad proof is refused, and no proof reaches the log", async () => {
     expect(JSON.stringify(server.logs)).not.toContain(secret);
 });
 
-test("ui starts a server, prints a link that signs in, and next time opens it in the browser", async () => {
+test("ui starts a server, prints a link that signs in, and gives a browser only a private file", async () => {
   const world = await createWorld();
   const env = { API_SERVER_PORT: "0" };
   try {
@@ -76,10 +77,20 @@ test("ui starts a server, prints a link that signs in, and next time opens it in
     const [, url, ticket] = /^(http:\S+)\/#ticket=(\S+)$/m.exec(stdout);
     expect((await fetch(`${url}/api/session`, { method: "POST", body: JSON.stringify({ ticket }) })).status).toBe(200);
 
-    const BROWSER = world.write("browser", '#!/bin/sh\necho "$1" > opened\n');
-    expect((await world.cli(["ui"], { env: { ...env, BROWSER } })).stdout).toBe(`Opened ${url}\n`);
-    await expect.poll(() => world.exists("opened") && world.read("opened")).toContain(`${url}/#ticket=`);
-    expect((await world.cli(["ui"], { env: { ...env, BROWSER: "no-such-browser" } })).stdout).toContain("#ticket=");
+    const opener = '#!/bin/sh\necho "$@" > opened\n';
+    async function pageFor(more) {
+      expect((await world.cli(["ui"], { env: { ...env, ...more } })).stdout).toContain(`Opened ${url}\n`);
+      const page = fileURLToPath(world.read("opened").trim());
+      expect([statSync(page).mode & 0o777, world.read(page)]).toEqual([0o600, expect.stringContaining("/#ticket=")]);
+      expect(world.read("opened")).not.toContain("ticket");
+      return dirname(page);
+    }
+    expect(await pageFor({ BROWSER: world.write("browser", opener) })).toBe(world.home);
+    const snap = dirname(world.write(`${world.user}/snap/firefox/common/profile`, ""));
+    world.write("bin/xdg-mime", "#!/bin/sh\necho firefox_firefox.desktop\n");
+    const PATH = `${dirname(world.write("bin/xdg-open", opener))}:${world.env.PATH}`;
+    expect(await pageFor({ BROWSER: "xdg-open", PATH })).toBe(snap);
+    expect((await world.cli(["ui"], { env: { ...env, BROWSER: "no-such-browser" } })).stdout).toMatch(/^This link/);
   } finally {
     await world.cli(["gateway", "stop"]);
   }
