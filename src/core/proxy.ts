@@ -8,12 +8,7 @@ export function proxyFor(url: URL, env: Readonly<Record<string, string | undefin
   const spellings = [`.${url.hostname}`, `.${url.hostname}:${url.port || (secure ? 443 : 80)}`];
   const exempts = (entry: string) =>
     entry === "*" || spellings.some((host) => host.endsWith(`.${entry.replace(/^\*?\./, "")}`));
-  if (
-    (env.no_proxy || env.NO_PROXY)
-      ?.toLowerCase()
-      .match(/[^,\s]+/g)
-      ?.some(exempts)
-  )
-    return undefined;
+  const exemptions = (env.no_proxy || env.NO_PROXY)?.toLowerCase().match(/[^,\s]+/g);
+  if (exemptions?.some(exempts)) return undefined;
   return proxy.includes("://") ? proxy : `http://${proxy}`;
 }

@@ -212,7 +212,7 @@ export interface Store {
   costs(): Promise<ModelCost[]>;
   /** Of every task. Several rows may be of the same kind. */
   counts(): Promise<TaskCount[]>;
-  /** The topmost orphan of each tree that has any. It may leave out those not in `rootIds`, or past `limit`. */
+  /** The topmost orphan of each tree that has any. A shared store has no use for `rootIds` and `limit`, and ignores them. */
   orphans(rootIds?: readonly string[], limit?: number): Promise<TaskRow[]>;
   /** What is damaged in the file, if anything. It reads all of it. */
   damage(): Promise<string[]>;

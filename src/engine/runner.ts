@@ -3,7 +3,7 @@ import { newId } from "../core/ids.ts";
 import type { Change, Claim, Lease, NewTask, RunnerInfo, Store, TaskRef, TaskRow } from "../core/store.ts";
 import type { TaskSpec } from "../core/task.ts";
 import { processIdentity } from "../host/identity.ts";
-import { adoptOrphans, type BlockedTree, findOrphans, tendedIn } from "./adoption.ts";
+import { type BlockedTree, retireLost, sortOrphans, tendedIn } from "./adoption.ts";
 import { carry } from "./carry.ts";
 import { Clocks } from "./clocks.ts";
 import type { Crew } from "./crew.ts";
@@ -30,6 +30,8 @@ export interface StayOptions {
 const BEAT_MS = 1000;
 const IDLE_MS = 250;
 const LONGEST_REST_MS = 30_000;
+/** A long queue is taken over a beat at a time, so that a server answers meanwhile. */
+const ORPHANS_A_BEAT = 2000;
 
 const pause = (ms: number) => new Promise((resume) => setTimeout(resume, ms));
 
@@ -129,8 +131,10 @@ export class Runner {
     while ((this.#running.size > 0 || this.#claiming) && performance.now() < deadline) await pause(20);
   }
 
-  findOrphans(): Promise<TaskRow[]> {
-    return findOrphans(this.#store, this.info.id);
+  /** Frees the tasks of lost runners, and resolves with every orphan. */
+  async findOrphans(): Promise<TaskRow[]> {
+    await retireLost(this.#store, this.info.id);
+    return this.#store.orphans();
   }
 
   async close(): Promise<void> {
@@ -164,13 +168,26 @@ export class Runner {
     if (this.#tended.delete(taskId) && this.#tended.size === 0 && !this.#staying) this.#beat?.unref();
   }
 
+  /** Queues the orphans of these trees where its next claim finds them. Resolves with the trees that it had to leave. */
   async #adoptOrphans(roots: ReadonlySet<string> | "all"): Promise<BlockedTree[]> {
-    const { obstacleTo } = this.#options;
-    const adopter = { info: () => this.info, tended: this.#tended, isClosed: () => this.#closed, obstacleTo };
-    const { blocked, mayClaim } = await adoptOrphans(this.#store, adopter, roots, this.#blockedTrees);
-    if (roots === "all") this.#blockedTrees = blocked.length;
+    const store = this.#store;
+    await retireLost(store, this.info.id);
+    if (store.shared) {
+      // A lost runner's tasks are back in the queue, and a job that pg-boss offers again comes with no news.
+      if (!this.#closed) await store.adopt([], this.info);
+      this.#fillSlots(true);
+      return [];
+    }
+    const takesAll = roots === "all";
+    const orphans = await (takesAll
+      ? store.orphans(undefined, this.#blockedTrees + ORPHANS_A_BEAT)
+      : store.orphans([...roots]));
+    const adopter = { tended: takesAll ? undefined : this.#tended, obstacleTo: this.#options.obstacleTo };
+    const { wanted, toStop, blocked } = await sortOrphans(store, orphans, adopter);
+    if (wanted.length > 0 && !this.#closed) await store.adopt(wanted, this.info);
+    if (toStop.length > 0 && !this.#closed) await store.adopt(toStop, this.info, true);
+    if (takesAll) this.#blockedTrees = blocked.length;
     for (const { rootId } of blocked) for (const id of tendedIn(this.#tended, rootId)) this.#untend(id);
-    if (mayClaim) this.#fillSlots(true);
     return blocked;
   }
 

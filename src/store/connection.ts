@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { DeputeError, messageOf } from "../core/errors.ts";
 import { Database } from "./sqlite/database.ts";
 
@@ -16,8 +15,6 @@ export interface Sql {
 
 /** Is in the list that is the first parameter. */
 export const AMONG = "= ANY($1)";
-
-export const journalOf = (home: string): string => join(home, "journal.db");
 
 function sqlOf(isShared: boolean, begin: string, all: Sql["all"], close: Sql["close"]): Sql {
   async function exclusively<Result>(work: () => Promise<Result>): Promise<Result> {

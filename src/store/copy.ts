@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { DeputeError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
-import { connectToPostgres, connectToSqlite, journalOf, type Sql, type Value } from "./connection.ts";
-import { openStore } from "./open.ts";
+import { connectToPostgres, connectToSqlite, type Sql, type Value } from "./connection.ts";
+import { journalOf, openStore } from "./open.ts";
 
 export interface CopyRequest {
   readonly home: string;

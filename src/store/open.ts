@@ -9,10 +9,12 @@ export interface StoreSettings {
   readonly config: { readonly store: { readonly url?: string | null } };
 }
 
+export const journalOf = (home: string): string => join(home, "journal.db");
+
 /** `host` is this machine's name in a cluster. Nothing of PostgreSQL's is loaded unless `store.url` is set. */
 export async function openStore({ home, config }: StoreSettings, host?: string): Promise<Store> {
   const { url } = config.store;
-  if (!url) return openSqliteStore(join(home, "journal.db"));
+  if (!url) return openSqliteStore(journalOf(home));
   const { openPostgresStore } = await import("./postgres/store.ts").catch(explainMissingPackage);
   return openPostgresStore(url, host);
 }

@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { connectToPostgres, journalOf } from "../../src/store/connection.ts";
+import { connectToPostgres } from "../../src/store/connection.ts";
 import { copyStore } from "../../src/store/copy.ts";
+import { journalOf } from "../../src/store/open.ts";
 import { openPostgresStore } from "../../src/store/postgres/store.ts";
 import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { pruneSuite } from "../store/prune-suite.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { journalOf } from "../../src/store/connection.ts";
+import { journalOf } from "../../src/store/open.ts";
 import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { scratch } from "../support/scratch.ts";
 import { newTask, runner } from "./suite.ts";

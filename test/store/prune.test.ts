@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { connectToSqlite, journalOf } from "../../src/store/connection.ts";
+import { connectToSqlite } from "../../src/store/connection.ts";
+import { journalOf } from "../../src/store/open.ts";
 import { openSqliteStore } from "../../src/store/sqlite/store.ts";
 import { createWorld } from "../support/world.ts";
 import { pruneSuite } from "./prune-suite.ts";

@@ -1,14 +1,15 @@
 import type { JournalEvent } from "../../core/events.ts";
 import type { Claim, Interest } from "../../core/store.ts";
+import { eventOf, type StoredEvent } from "../rows.ts";
 import type { Database, Sql } from "./database.ts";
-import type { Job, Queue } from "./queue.ts";
-import { type EventRow, EXPIRED, eventOf, rowsWhere } from "./reader.ts";
+import type { FetchedJob, Queue } from "./queue.ts";
+import { EXPIRED, rowsWhere } from "./reader.ts";
 import type { Head, Transition } from "./transition.ts";
 
 /** What a runner may get. Nothing is locked yet, so each task is looked at again when it is leased. */
 export interface Candidates {
   readonly ids: readonly string[];
-  readonly jobs: readonly (Job & { readonly taskId: string })[];
+  readonly jobs: readonly FetchedJob[];
 }
 
 /** After this long, a stopped task is not waiting for a runner that it suits, and any may end it. */
@@ -51,7 +52,7 @@ export class Claims {
       LOOK,
       ...[this.#queue.host, labels, tended && [...tended], refused, slots],
     );
-    const jobs: Candidates["jobs"][number][] = [];
+    const jobs: FetchedJob[] = [];
     for (const queue of tended ? [] : (found?.queues ?? [])) {
       const room = slots - jobs.length;
       if (room > 0) jobs.push(...(await this.#db.patiently(() => this.#queue.fetch(queue, room, refused))));
@@ -102,7 +103,7 @@ async function hasLapsed(tx: Sql, { runnerId }: Head): Promise<boolean> {
 }
 
 async function sessionJournals(tx: Sql, ids: readonly string[]): Promise<Map<string, JournalEvent[]>> {
-  const rows = await tx.all<EventRow & { id: string }>(
+  const rows = await tx.all<StoredEvent & { id: string }>(
     `SELECT claimed.id, events.seq, at, body FROM depute.tasks AS claimed
      JOIN depute.tasks AS turn ON turn.session_id = claimed.session_id AND (turn.n = claimed.n OR claimed.follows IS NOT NULL)
      CROSS JOIN LATERAL (SELECT * FROM depute.events WHERE task = turn.n ORDER BY seq) AS events

@@ -17,8 +17,11 @@ export interface Job {
   readonly queue: string;
 }
 
-export interface NewJob extends Job, Placement {
+export interface FetchedJob extends Job {
   readonly taskId: string;
+}
+
+export interface NewJob extends FetchedJob, Placement {
   readonly rank: number;
 }
 
@@ -96,7 +99,7 @@ export class Queue {
   }
 
   /** A job that is fetched and then gets no heartbeat is offered again. */
-  async fetch(queue: string, batchSize: number, exceptNeeds: string[]): Promise<(Job & { taskId: string })[]> {
+  async fetch(queue: string, batchSize: number, exceptNeeds: string[]): Promise<FetchedJob[]> {
     const boss = await this.started();
     const jobs = await boss.fetch<{ taskId: string }>(queue, { batchSize, ignoreGroups: exceptNeeds });
     return jobs.map(({ id, data }) => ({ id, queue, taskId: data.taskId }));

@@ -11,11 +11,21 @@ import {
   type TreeRow,
 } from "../../core/store.ts";
 import type { Outcome, TaskSpec } from "../../core/task.ts";
+import {
+  type Dialect,
+  eventOf,
+  filtersOf,
+  IS_MARK,
+  MARK_COLUMNS,
+  STATUS,
+  type StoredEvent,
+  type StoredTask,
+  spendOf,
+  TASK_COLUMNS,
+  TREE_COLUMNS,
+  taskRowOf,
+} from "../rows.ts";
 import type { Database, Sql } from "./database.ts";
-
-const ROW = `id, session_id AS "sessionId", parent_id AS "parentId", root_id AS "rootId", title, cwd, door, caller,
-  phase, follows, worktree, CASE WHEN ended_at IS NULL THEN coalesce(runner_id, '${QUEUE}') END AS "runnerId", stopping,
-  tally, created_at AS "createdAt", started_at AS "startedAt", ended_at AS "endedAt"`;
 
 /** The tasks below any of `$1`. */
 export const DESCENDANTS = `n = ANY(ARRAY(WITH RECURSIVE below (n, id) AS (
@@ -29,53 +39,23 @@ export const EXPIRED =
 
 const IN_TREE = `(id = ANY($1) OR ${DESCENDANTS})`;
 
-const UNSETTLED = "ended_at IS NULL";
-
-const STATUS = "coalesce(status, CASE WHEN started_at IS NULL THEN 'pending' ELSE 'running' END)";
-
-/** An event's body starts with its type, so its kind is told without parsing it. Worded as in `events_marked`. */
-const MARKS = `SELECT tasks.id AS "taskId", at, CASE substr(body, 10, 12)
-    WHEN 'task.recover' THEN 'crash' WHEN 'task.resumed' THEN 'resume' WHEN 'steer.receiv' THEN 'steer' ELSE 'correction'
-  END AS kind
-  FROM (SELECT n, id FROM depute.tasks WHERE ${IN_TREE}) AS tasks JOIN depute.events ON task = tasks.n
-  WHERE substr(body, 10, 12) IN ('task.recover', 'task.resumed', 'steer.receiv', 'message.sent')
-    AND (substr(body, 10, 12) <> 'message.sent' OR body LIKE '%"cause":"correction"%')
-  ORDER BY tasks.n, events.seq`;
-
-const FILTERS = {
+const DIALECT: Dialect = {
   before: "n < (SELECT n FROM depute.tasks WHERE id = ?)",
-  status: `${STATUS} = ?`,
   worktree: "worktree IS NOT NULL AND worktree::json ->> 'path' = ?",
-  confidence: "confidence = ?",
-  door: "door = ?",
-  caller: "caller = ?",
   text: "(strpos(lower(title), lower(?)) > 0 OR starts_with(id, ?))",
+  unsettled: "ended_at IS NULL",
 };
 
-export interface EventRow {
-  readonly seq: number;
-  readonly at: number;
-  readonly body: string;
-}
-
-export const eventOf = ({ seq, at, body }: EventRow): JournalEvent => Object.assign(JSON.parse(body), { seq, at });
-
 export async function rowsWhere(sql: Sql, condition: string, ...values: unknown[]): Promise<TaskRow[]> {
-  const rows = await sql.all<Omit<TaskRow, "tally" | "worktree"> & { tally: string; worktree: string | null }>(
-    `SELECT ${ROW} FROM depute.tasks WHERE ${condition}`,
-    ...values,
-  );
-  return rows.map((row) => ({
-    ...row,
-    tally: JSON.parse(row.tally),
-    worktree: row.worktree && JSON.parse(row.worktree),
-  }));
+  const runner = `CASE WHEN ended_at IS NULL THEN coalesce(runner_id, '${QUEUE}') END`;
+  const query = `SELECT ${TASK_COLUMNS}, ${runner} AS "runnerId" FROM depute.tasks WHERE ${condition}`;
+  return (await sql.all<StoredTask>(query, ...values)).map(taskRowOf);
 }
 
 export async function eventsAfter(sql: Sql, id: string, seq: number, limit?: number): Promise<JournalEvent[]> {
   const query = `SELECT seq, at, body FROM depute.events
     WHERE task = (SELECT n FROM depute.tasks WHERE id = $1) AND seq > $2 ORDER BY seq LIMIT $3`;
-  return (await sql.all<EventRow>(query, id, seq, limit ?? null)).map(eventOf);
+  return (await sql.all<StoredEvent>(query, id, seq, limit ?? null)).map(eventOf);
 }
 
 export async function specOf(sql: Sql, id: string): Promise<TaskSpec> {
@@ -106,17 +86,10 @@ export class PostgresReader {
     return (await this.db.all<{ id: string }>(sql, prefix, limit)).map(({ id }) => id);
   }
 
-  list({ children, limit, ...filters }: TaskQuery): Promise<TaskRow[]> {
-    const given = Object.entries(FILTERS).flatMap(([name, sql]) => {
-      const value = filters[name as keyof typeof FILTERS];
-      return value === undefined ? [] : [{ sql, value }];
-    });
-    const conditions = given.map(({ sql }, index) => sql.replaceAll("?", () => `$${index + 2}`));
-    // Few tasks are unfinished, and an index has them.
-    if (filters.status === "pending" || filters.status === "running") conditions.push(UNSETTLED);
-    const where = [children ? "TRUE" : "parent_id IS NULL", ...conditions].join(" AND ");
-    const values = given.map(({ value }) => value);
-    return rowsWhere(this.db, `${where} ORDER BY n DESC LIMIT $1`, Math.min(limit, 2 ** 31 - 1), ...values);
+  list(query: TaskQuery): Promise<TaskRow[]> {
+    const { conditions, values } = filtersOf(query, DIALECT, "$");
+    const where = [...conditions, query.children ? "TRUE" : "parent_id IS NULL"].join(" AND ");
+    return rowsWhere(this.db, `${where} ORDER BY n DESC LIMIT $1`, ...values);
   }
 
   session(sessionId: string): Promise<TaskRow[]> {
@@ -143,13 +116,13 @@ export class PostgresReader {
   }
 
   tree(id: string): Promise<TreeRow[]> {
-    const sql = `SELECT id, parent_id AS "parentId", title, ${STATUS} AS status, confidence, created_at AS "createdAt",
-      started_at AS "startedAt", ended_at AS "endedAt" FROM depute.tasks WHERE ${IN_TREE} ORDER BY n`;
-    return this.db.all<TreeRow>(sql, [id]);
+    return this.db.all<TreeRow>(`SELECT ${TREE_COLUMNS} FROM depute.tasks WHERE ${IN_TREE} ORDER BY n`, [id]);
   }
 
   marks(id: string): Promise<(Mark & { taskId: string })[]> {
-    return this.db.all<Mark & { taskId: string }>(MARKS, [id]);
+    const sql = `SELECT ${MARK_COLUMNS} FROM (SELECT n, id FROM depute.tasks WHERE ${IN_TREE}) AS tasks
+      JOIN depute.events ON task = tasks.n WHERE ${IS_MARK} ORDER BY tasks.n, events.seq`;
+    return this.db.all<Mark & { taskId: string }>(sql, [id]);
   }
 
   unverified(limit: number): Promise<TaskRow[]> {
@@ -159,13 +132,8 @@ export class PostgresReader {
     return rowsWhere(this.db, where, limit);
   }
 
-  spend(from: number, until: number): Promise<ModelSpend[]> {
-    const sql = `SELECT model, sum(requests)::float8 AS requests, sum("promptTokens" + "completionTokens") AS tokens,
-        CASE WHEN count("estimatedUsd") = count(*) THEN sum("estimatedUsd") END AS usd
-      FROM depute.tasks, json_to_recordset(tally::json -> 'costs')
-        AS cost (model text, requests int, "promptTokens" float8, "completionTokens" float8, "estimatedUsd" float8)
-      WHERE created_at >= $1 AND created_at < $2 GROUP BY model ORDER BY model`;
-    return this.db.all<ModelSpend>(sql, from, until);
+  async spend(from: number, until: number): Promise<ModelSpend[]> {
+    return spendOf(await this.#costsOf(from, until));
   }
 
   load(): Promise<{ runnerId: string; running: number }[]> {
@@ -179,14 +147,18 @@ export class PostgresReader {
   }
 
   costs(): Promise<ModelCost[]> {
+    return this.#costsOf(0, Number.MAX_SAFE_INTEGER);
+  }
+
+  #costsOf(from: number, until: number): Promise<ModelCost[]> {
     const sql = `SELECT model, provider, sum(requests) AS requests, sum("promptTokens") AS "promptTokens",
         sum("completionTokens") AS "completionTokens",
         CASE WHEN count("estimatedUsd") = count(*) THEN sum("estimatedUsd") END AS "estimatedUsd",
         sum("unmeteredRequests") AS "unmeteredRequests"
       FROM depute.tasks, json_to_recordset(tally::json -> 'costs') AS cost (model text, provider text, requests float8,
         "promptTokens" float8, "completionTokens" float8, "estimatedUsd" float8, "unmeteredRequests" float8)
-      GROUP BY model, provider ORDER BY min(n), model`;
-    return this.db.all<ModelCost>(sql);
+      WHERE created_at >= $1 AND created_at < $2 GROUP BY model, provider ORDER BY min(n), model`;
+    return this.db.all<ModelCost>(sql, from, until);
   }
 
   counts(): Promise<TaskCount[]> {

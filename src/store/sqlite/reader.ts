@@ -2,10 +2,21 @@ import { type ModelCost, sumByModel } from "../../core/cost.ts";
 import type { JournalEvent } from "../../core/events.ts";
 import type { Mark, ModelSpend, RunnerInfo, Tally, TaskCount, TaskQuery, TaskRow, TreeRow } from "../../core/store.ts";
 import type { Outcome, TaskSpec } from "../../core/task.ts";
+import {
+  type Dialect,
+  eventOf,
+  filtersOf,
+  IS_MARK,
+  MARK_COLUMNS,
+  STATUS,
+  type StoredEvent,
+  type StoredTask,
+  spendOf,
+  TASK_COLUMNS,
+  TREE_COLUMNS,
+  taskRowOf,
+} from "../rows.ts";
 import type { Database } from "./database.ts";
-
-const ROW = `id, session_id AS sessionId, parent_id AS parentId, root_id AS rootId, title, cwd, door, caller, phase, follows, worktree,
-  runner_id AS runnerId, stopping, tally, created_at AS createdAt, started_at AS startedAt, ended_at AS endedAt`;
 
 /** The tasks below `?1`. */
 export const DESCENDANTS = `WITH RECURSIVE below (n, id) AS (
@@ -15,32 +26,16 @@ export const DESCENDANTS = `WITH RECURSIVE below (n, id) AS (
 
 const IN_TREE = `tasks.n IN (SELECT n FROM tasks WHERE id = ?1 UNION ALL SELECT n FROM (${DESCENDANTS}))`;
 
-const UNSETTLED = "n IN (SELECT n FROM tasks INDEXED BY tasks_unsettled WHERE ended_at IS NULL)";
-
-const STATUS = "coalesce(status, iif(started_at IS NULL, 'pending', 'running'))";
-
-/** An event's body starts with its type, so its kind is told without parsing it. Worded as in `events_marked`. */
-const MARKS = `SELECT tasks.id AS taskId, at, CASE substr(body, 10, 12)
-    WHEN 'task.recover' THEN 'crash' WHEN 'task.resumed' THEN 'resume' WHEN 'steer.receiv' THEN 'steer' ELSE 'correction'
-  END AS kind
-  FROM tasks CROSS JOIN events ON task = tasks.n
-  WHERE ${IN_TREE} AND substr(body, 10, 12) IN ('task.recover', 'task.resumed', 'steer.receiv', 'message.sent')
-    AND (substr(body, 10, 12) <> 'message.sent' OR body LIKE '%"cause":"correction"%')
-  ORDER BY tasks.n, events.seq`;
-
 /** Longer than any title, and within SQLite's limit on a pattern. */
 const LONGEST_SEARCH = 1000;
 const SLICE_ROWS = 1000;
 const IN_SLICE = "n >= ? AND n < ? AND +created_at >= ? AND +created_at < ?";
 
-const FILTERS = {
+const DIALECT: Dialect = {
   before: "n < (SELECT n FROM tasks WHERE id = ?)",
-  status: `${STATUS} = ?`,
   worktree: "worktree IS NOT NULL AND worktree ->> 'path' = ?",
-  confidence: "confidence = ?",
-  door: "door = ?",
-  caller: "caller = ?",
   text: "(title GLOB '*' || ? || '*' OR id GLOB ? || '*')",
+  unsettled: "n IN (SELECT n FROM tasks INDEXED BY tasks_unsettled WHERE ended_at IS NULL)",
 };
 
 /** Matches a text in either case. LIKE and lower() know the cases of ASCII letters only. */
@@ -59,20 +54,14 @@ export class SqliteReader {
   }
 
   protected rowsWhere(condition: string, ...values: (string | number)[]): TaskRow[] {
-    return this.db
-      .all<Omit<TaskRow, "tally" | "worktree"> & { tally: string; worktree: string | null }>(
-        `SELECT ${ROW} FROM tasks WHERE ${condition}`,
-        ...values,
-      )
-      .map((row) => ({ ...row, tally: JSON.parse(row.tally), worktree: row.worktree && JSON.parse(row.worktree) }));
+    const sql = `SELECT ${TASK_COLUMNS}, runner_id AS runnerId FROM tasks WHERE ${condition}`;
+    return this.db.all<StoredTask>(sql, ...values).map(taskRowOf);
   }
 
   protected eventsAfter(id: string, seq: number, limit?: number): JournalEvent[] {
     const sql = `SELECT seq, at, body FROM events
       WHERE task = (SELECT n FROM tasks WHERE id = ?) AND seq > ? ORDER BY seq LIMIT ?`;
-    return this.db
-      .all<{ seq: number; at: number; body: string }>(sql, id, seq, limit ?? -1)
-      .map(({ seq, at, body }) => Object.assign(JSON.parse(body), { seq, at }));
+    return this.db.all<StoredEvent>(sql, id, seq, limit ?? -1).map(eventOf);
   }
 
   task(id: string): Promise<TaskRow | undefined> {
@@ -84,23 +73,14 @@ export class SqliteReader {
     return this.db.read(() => this.db.all<{ id: string }>(sql, prefix, limit).map(({ id }) => id));
   }
 
-  list({ children, limit, ...filters }: TaskQuery): Promise<TaskRow[]> {
-    const given = Object.entries(FILTERS).flatMap(([name, sql]) => {
-      const value = filters[name as keyof typeof FILTERS];
-      return value === undefined
-        ? []
-        : [{ sql, value: name === "text" ? globOf(value.slice(0, LONGEST_SEARCH)) : value }];
-    });
-    const conditions = given.map(({ sql }, index) => sql.replaceAll("?", `?${index + 2}`));
-    // Few tasks are unfinished, and an index has them.
-    if (filters.status === "pending" || filters.status === "running") conditions.push(UNSETTLED);
+  list(query: TaskQuery): Promise<TaskRow[]> {
+    const text = query.text && globOf(query.text.slice(0, LONGEST_SEARCH));
+    const { conditions, values } = filtersOf({ ...query, text }, DIALECT, "?");
     // A filter that few tasks pass reads them all, which takes twice as long through the index of parents.
-    const noIndex = Object.entries(filters).some(([name, value]) => value && name !== "before") ? "+" : "";
-    const where = [...conditions, children ? "TRUE" : `${noIndex}parent_id IS NULL`].join(" AND ");
-    const values = given.map(({ value }) => value);
-    return this.db.read(() =>
-      this.rowsWhere(`${where} ORDER BY n DESC LIMIT ?1`, Math.min(limit, 2 ** 31 - 1), ...values),
-    );
+    const isFiltered = conditions.length > (query.before === undefined ? 0 : 1);
+    const isTopLevel = `${isFiltered ? "+" : ""}parent_id IS NULL`;
+    const where = [...conditions, query.children ? "TRUE" : isTopLevel].join(" AND ");
+    return this.db.read(() => this.rowsWhere(`${where} ORDER BY n DESC LIMIT ?1`, ...values));
   }
 
   session(sessionId: string): Promise<TaskRow[]> {
@@ -133,13 +113,14 @@ export class SqliteReader {
   }
 
   tree(id: string): Promise<TreeRow[]> {
-    const sql = `SELECT id, parent_id AS parentId, title, ${STATUS} AS status, confidence, created_at AS createdAt,
-      started_at AS startedAt, ended_at AS endedAt FROM tasks WHERE ${IN_TREE} ORDER BY n`;
+    const sql = `SELECT ${TREE_COLUMNS} FROM tasks WHERE ${IN_TREE} ORDER BY n`;
     return this.db.read(() => this.db.all<TreeRow>(sql, id));
   }
 
   marks(id: string): Promise<(Mark & { taskId: string })[]> {
-    return this.db.read(() => this.db.all<Mark & { taskId: string }>(MARKS, id));
+    const sql = `SELECT ${MARK_COLUMNS} FROM tasks CROSS JOIN events ON task = tasks.n
+      WHERE ${IN_TREE} AND ${IS_MARK} ORDER BY tasks.n, events.seq`;
+    return this.db.read(() => this.db.all<Mark & { taskId: string }>(sql, id));
   }
 
   unverified(limit: number): Promise<TaskRow[]> {
@@ -152,13 +133,7 @@ export class SqliteReader {
   }
 
   async spend(from: number, until: number): Promise<ModelSpend[]> {
-    const costs = await this.#costsOf(from, until);
-    // Whoever provides it.
-    return sumByModel(costs.map((cost) => ({ ...cost, provider: "" })))
-      .map(({ model, requests, promptTokens, completionTokens, estimatedUsd: usd }) => {
-        return { model, requests, tokens: promptTokens + completionTokens, usd };
-      })
-      .sort((a, b) => (a.model < b.model ? -1 : 1));
+    return spendOf(await this.#costsOf(from, until));
   }
 
   load(): Promise<{ runnerId: string; running: number }[]> {
