@@ -10,16 +10,23 @@ import { call, createWorld, say, shell } from "../support/world.ts";
 const WRITES = ["append", "spawn", "park", "settle"];
 const LANES = 4;
 
-/** A store whose runner dies at its nth write, just before or just after the commit. */
+/** After any other write, a crash leaves just what a crash before the next one leaves. */
+const isActedOn = (name, [, events]) =>
+  name === "settle" || (name === "append" && events.some(({ type }) => type === "tool.started"));
+
+/** A store whose runner dies just before its nth write or, if `committed`, just after the nth that is acted on. */
 function mortal(store, { at, committed }) {
-  const life = { writes: 0, dead: false };
+  const life = { writes: 0, actedOn: 0, dead: false };
   const death = deferred();
   const survivors = {
+    records: store.records,
     claim: (...args) => (life.dead ? Promise.resolve([]) : store.claim(...args)),
     retire: (id) => store.retire(id, "crashed"),
   };
   const write = async (name, args) => {
-    if (!life.dead && ++life.writes !== at) return store[name](...args);
+    life.writes++;
+    if (isActedOn(name, args)) life.actedOn++;
+    if (!life.dead && (committed ? life.actedOn : life.writes) !== at) return store[name](...args);
     const last = !life.dead;
     life.dead = true;
     if (last && committed) await store[name](...args);
@@ -101,11 +108,11 @@ async function runTree(crash) {
     heard: events.some(({ message }) => message?.text === "ran and edited"),
     files: ["log.txt", "count.txt", "fixed.txt"].map(world.read),
   };
-  return { outcome, writes: life.writes };
+  return { outcome, life };
 }
 
 test("a tree that crashes at any write has the same outcome, and repeats nothing", { timeout: 240_000 }, async () => {
-  const { outcome, writes } = await runTree({ at: 0 });
+  const { outcome, life } = await runTree({ at: 0 });
   expect(outcome).toMatchObject({
     status: "completed",
     loops: 1,
@@ -116,7 +123,8 @@ test("a tree that crashes at any write has the same outcome, and repeats nothing
     files: ["ran\n", "x+\n", "fixed\n"],
   });
 
-  const crashes = Array.from({ length: writes * 2 }, (_, n) => ({ at: 1 + (n >> 1), committed: n % 2 === 1 }));
+  const atEach = (length, committed) => Array.from({ length }, (_, n) => ({ at: n + 1, committed }));
+  const crashes = [...atEach(life.writes, false), ...atEach(life.actedOn, true)];
   const lane = async () => {
     for (let crash = crashes.pop(); crash; crash = crashes.pop()) {
       expect.soft((await runTree(crash)).outcome, JSON.stringify(crash)).toEqual(outcome);
