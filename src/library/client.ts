@@ -5,7 +5,6 @@ import { lostRunners } from "../engine/adoption.ts";
 import type { StayOptions } from "../engine/runner.ts";
 import type { DecomposeOptions, Depute, ListOptions, SubmitOptions, TaskHandle, VerifyOptions } from "./api.ts";
 import { handleOf } from "./handle.ts";
-import { resumeOrphans, resumeTask } from "./resume.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import type { SessionQuery } from "./sessions.ts";
 import type { Setup } from "./setup.ts";
@@ -55,6 +54,7 @@ export class Client implements Depute {
   resume(): Promise<TaskHandle[]>;
   async resume(id?: string): Promise<TaskHandle | TaskHandle[]> {
     const runtime = this.#runtime;
+    const { resumeOrphans, resumeTask } = await import("./resume.ts");
     if (id === undefined) return (await resumeOrphans(runtime)).map((row) => handleOf(runtime, row));
     const row = await runtime.find(id);
     await resumeTask(runtime, row);
@@ -138,10 +138,12 @@ export class Client implements Depute {
   }
 
   close(): Promise<void> {
-    const { watches, runner, store, toolbox } = this.#runtime;
+    const { watches, runner, observer, store, toolbox } = this.#runtime;
     watches.close();
     this.#closing ??= runner
       .close()
+      // The last spans go out once nothing more can end, and while the store is still open.
+      .finally(() => observer.close())
       .finally(() => toolbox.servers.close())
       .then(() => store.close());
     return this.#closing;

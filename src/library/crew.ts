@@ -5,7 +5,7 @@ import type { Store } from "../core/store.ts";
 import type { TaskContext } from "../core/worker.ts";
 import type { Crew } from "../engine/crew.ts";
 import { discardScratch } from "../host/workspace.ts";
-import { memoryFor } from "./outward-tools.ts";
+import { memoryFor } from "../tools/memory.ts";
 import { loadRemoteWork } from "./remote/grants.ts";
 import type { Setup } from "./setup.ts";
 

@@ -6,8 +6,6 @@ import { createMemory } from "../tools/memory.ts";
 import { createSendMessage } from "../tools/send-message.ts";
 import { createWebExtract, createWebSearch } from "../tools/web.ts";
 
-export { memoryFor } from "../tools/memory.ts";
-
 /** The tools that reach beyond a task's folder, less those that are not configured. */
 export function outwardTools(
   settings: Settings,

@@ -35,14 +35,7 @@ export function startRuntime(setup: Setup, store: Store): Runtime {
     return openWorkspace({ home, homes: [rootHome], sessionId, grants, env, notify: setup.notify });
   }
 
-  /** The last spans go out once nothing more can end, and while the store is still open. */
-  class ObservedRunner extends Runner {
-    override close(): Promise<void> {
-      return super.close().finally(() => observer.close());
-    }
-  }
-
-  const runner = new ObservedRunner({
+  const runner = new Runner({
     store,
     crew: assembleCrew(setup, store),
     maxRunning: config.engine.max_running,

@@ -7,7 +7,7 @@ import type { Worker, WorkerKind } from "../core/worker.ts";
 import { resolveLinks } from "../host/paths.ts";
 import { userHome } from "../host/workspace.ts";
 import { type BridgeAddress, bridgeAddress } from "../workers/bridge/address.ts";
-import { createDefinedWorker, type WorkerDefinition } from "../workers/define.ts";
+import type { WorkerDefinition } from "../workers/define.ts";
 import { furnishPreset, PRESETS, type Preset } from "../workers/presets.ts";
 import type { Program } from "../workers/program.ts";
 
@@ -66,7 +66,7 @@ function bridgeWorker(settings: Settings, name: string, mask: Mask): Worker {
 }
 
 /** Most runs use no outside worker, so none is loaded before its first task. */
-function onDemand(kind: WorkerKind, create: () => Promise<Worker>): Worker {
+function onDemand(kind: WorkerKind | undefined, create: () => Promise<Worker>): Worker {
   let loading: Promise<Worker> | undefined;
   function load() {
     loading ??= create().catch((error) => {
@@ -149,7 +149,8 @@ export function workerShelf(
     if (shelf.has(definition.name)) {
       throw new DeputeError("invalid_input", `Two workers are named ${definition.name}. Rename one.`);
     }
-    shelf.set(definition.name, createDefinedWorker(definition, mask));
+    const create = async () => (await import("../workers/in-process.ts")).createDefinedWorker(definition, mask);
+    shelf.set(definition.name, onDemand(undefined, create));
   }
   return (name) => {
     const worker = shelf.get(name) ?? workerFor(settings, name, entryNamed(settings, name, [...shelf.keys()]), mask);

@@ -16,7 +16,7 @@ interface Waiter {
 }
 
 /** Paces all requests to one endpoint. It does nothing until the endpoint says "too many". */
-export class Backoff {
+class Backoff {
   /** Counts pauses. Refusals of requests sent in the same round are one piece of news. */
   #round = 0;
   #pausesInARow = 0;

@@ -27,6 +27,11 @@ export function postTo(url: URL, env: Env): Post {
   return proxy ? proxied(url, proxy) : direct(url);
 }
 
+/** For a sender that has a signal in place of an attempt. */
+export const until = (signal?: AbortSignal | null): Pick<Attempt, "onCancel"> => ({
+  onCancel: (hangUp) => (signal?.aborted ? hangUp() : signal?.addEventListener("abort", hangUp)),
+});
+
 const lengthOf = (body: readonly Buffer[]) => String(body.reduce((sum, piece) => sum + piece.length, 0));
 
 function direct(url: URL): Post {

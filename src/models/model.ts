@@ -63,19 +63,14 @@ export function modelOver(wire: Wire, facts: ModelFacts, mask: Mask): Model {
       return window ?? DEFAULT_CONTEXT_LENGTH;
     },
     async reply(request): Promise<ModelReply> {
-      const {
-        message,
-        cutOff,
-        usage,
-        usd: reported,
-        window: served,
-      } = await persist(request).catch((error: unknown) => {
+      const reply = await persist(request).catch((error: unknown) => {
         request.signal.throwIfAborted();
         if (!(error instanceof Failure)) throw error;
         if (error.kind === "overflow") lowerWindow(windowIn(error));
         throw explain(error, facts, mask);
       });
-      lowerWindow(served);
+      const { message, cutOff, usage, usd: reported } = reply;
+      lowerWindow(reply.window);
       if (catalogue && window === undefined)
         window = (await catalogue({ promptTokens: 0, completionTokens: 0 }))?.window;
       const usd = reported !== undefined && !(facts.price && usage) ? reported : usage && (await model.priceOf(usage));

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { type StoredImages, spliceImages } from "../core/images.ts";
 import type { ModelSettings } from "../core/model.ts";
-import { type Env, type Post, postTo } from "./http.ts";
+import { type Env, type Post, postTo, until } from "./http.ts";
 import { sdkWire } from "./sdk.ts";
 import type { Wire } from "./wire.ts";
 
@@ -45,9 +45,7 @@ function fetchWith(postFor: (url: URL) => Post, images?: StoredImages): typeof f
   return async (url, { headers: sent, body: json, signal } = {}) => {
     const post = postFor(new URL(String(url)));
     const pieces = spliceImages([Buffer.from(String(json))], images);
-    const { status, headers, body } = await post(Object.fromEntries(new Headers(sent)), pieces, {
-      onCancel: (hangUp) => (signal?.aborted ? hangUp() : signal?.addEventListener("abort", hangUp)),
-    });
+    const { status, headers, body } = await post(Object.fromEntries(new Headers(sent)), pieces, until(signal));
     return new Response(Readable.toWeb(body) as ReadableStream, {
       status,
       headers: Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]),

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { metricsRoutes } from "../../src/doors/observe/metrics.ts";
+import { Counters } from "../../src/library/observe/counters.ts";
 import { Series } from "../../src/library/observe/series.ts";
 import { createServedWorld } from "../support/server.ts";
 import { call, createWorld, say } from "../support/world.ts";
@@ -48,6 +49,14 @@ test("corrections, verdicts and known dollars are counted", async () => {
       'depute_model_unpriced_requests_total{model="scripted"} 0',
     ]),
   );
+});
+
+test("an outside worker's requests count as it reports them", () => {
+  const counters = new Counters();
+  const charge = { model: "m", provider: "worker", usage: null, usd: null, requests: 7 };
+  counters.see({ state: { spec: {} } }, [{ seq: 2, type: "cost.reported", charge }]);
+  const requests = counters.metrics.filter(({ name }) => name.endsWith("requests_total"));
+  expect(requests.map(({ samples }) => samples[0].value)).toEqual([7, 7, 7]);
 });
 
 test("a label has a bounded number of values, and loses no count", () => {

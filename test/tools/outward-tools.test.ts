@@ -8,7 +8,8 @@ import { findSearchService, loadSettings } from "../../src/config/index.ts";
 import { createMask, MASKED } from "../../src/core/secrets.ts";
 import { addressGuard } from "../../src/host/web/guard.ts";
 import { webRequest } from "../../src/host/web/request.ts";
-import { memoryFor, outwardTools } from "../../src/library/outward-tools.ts";
+import { outwardTools } from "../../src/library/outward-tools.ts";
+import { memoryFor } from "../../src/tools/memory.ts";
 import { formatFor } from "../../src/tools/webhooks.ts";
 import { toolWorld } from "../support/tools.ts";
 

@@ -21,7 +21,6 @@ export class Watches {
   readonly #closing = new AbortController();
   readonly #byRoot = new Map<string, Set<Watcher>>();
   #stop?: () => void;
-  #closed?: DeputeError;
 
   constructor(store: Store) {
     this.#store = store;
@@ -29,7 +28,7 @@ export class Watches {
 
   /** `matters` sees every change in the tree, and says whether it is worth waking for. */
   open(rootId: string, matters: (change: Change) => boolean): Watch {
-    if (this.#closed) throw this.#closed;
+    this.closed.throwIfAborted();
     let changed = false;
     let fault: unknown;
     let sleeper: (() => void) | undefined;
@@ -73,9 +72,9 @@ export class Watches {
   }
 
   close(): void {
-    this.#closing.abort(new DeputeError("closed", "depute was closed."));
-    this.#closed = new DeputeError("closed", "depute was closed. `resume` goes on with any task that had not ended.");
-    this.fail(undefined, this.#closed);
+    const error = new DeputeError("closed", "depute was closed. `resume` goes on with any task that had not ended.");
+    this.#closing.abort(error);
+    this.fail(undefined, error);
     this.#halt();
   }
 

@@ -83,10 +83,10 @@ export class Counters {
     }
   }
 
-  #countCharge({ model, usage, usd }: Charge): void {
-    this.#add("model_requests", { model });
-    this.#add("model_unpriced_requests", { model }, usd === null ? 1 : 0);
-    this.#add("model_unmetered_requests", { model }, usage ? 0 : 1);
+  #countCharge({ model, usage, usd, requests = 1 }: Charge): void {
+    this.#add("model_requests", { model }, requests);
+    this.#add("model_unpriced_requests", { model }, usd === null ? requests : 0);
+    this.#add("model_unmetered_requests", { model }, usage ? 0 : requests);
     if (usd !== null) this.#add("model_cost_usd", { model }, usd);
     if (!usage) return;
     this.#add("model_tokens", { model, type: "input" }, usage.promptTokens);

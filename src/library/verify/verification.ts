@@ -15,7 +15,7 @@ import type { Setup } from "../setup.ts";
 export { correctionFor } from "../../verify/index.ts";
 
 /** The judge's model, unless it is turned off. With no model configured at all, there is no judge either. */
-export function judgeModel({ settings, modelNamed }: Setup, workersModel?: string) {
+function judgeModel({ settings, modelNamed }: Setup, workersModel?: string) {
   const { judge } = settings.config.verify;
   if (typeof judge === "string") return modelNamed(judge);
   try {

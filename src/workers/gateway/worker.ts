@@ -8,7 +8,7 @@ import { type Mask, MaskedStream } from "../../core/secrets.ts";
 import type { Ending } from "../../core/task.ts";
 import type { TaskContext, Worker } from "../../core/worker.ts";
 import { Failure } from "../../models/failure.ts";
-import { type Env, type Post, postTo } from "../../models/http.ts";
+import { type Env, type Post, postTo, until } from "../../models/http.ts";
 import { answered, doneOnHost, openTurn, type Turn, withRecap } from "../turn.ts";
 import { chargesOf, type Reply, readReply } from "./reply.ts";
 import { verifyRemote } from "./verify.ts";
@@ -190,9 +190,7 @@ class Gateway {
       connection: "close",
       ...(apiKey && { authorization: `Bearer ${apiKey}` }),
     };
-    return post(all, spliceImages([Buffer.from(JSON.stringify(body))], images), {
-      onCancel: (cancel) => (signal.aborted ? cancel() : signal.addEventListener("abort", cancel)),
-    });
+    return post(all, spliceImages([Buffer.from(JSON.stringify(body))], images), until(signal));
   }
 }
 
