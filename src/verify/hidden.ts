@@ -3,7 +3,7 @@ import type { Requirement } from "../core/brief.ts";
 import type { GradedClaim } from "../core/report.ts";
 import type { Transcript, TranscriptCall } from "../core/transcript.ts";
 
-const SAYS_HIDDEN = /hidden[\s_-]?checks?|\(hidden\)/i;
+const SAYS_HIDDEN = /hidden[\s_-]?checks?\b|\(hidden\)/i;
 /** A shorter bullet, such as "Tests pass", could stand in any file. */
 const DISTINCTIVE = 20;
 

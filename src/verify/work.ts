@@ -28,6 +28,8 @@ export interface Work {
   readonly startedAt?: number;
   /** The commit that was checked out when it began. */
   readonly startCommit?: string;
+  /** The id of the list of ignored files that were there when it began. */
+  readonly inventory?: string;
   readonly answer: string;
   readonly transcript?: Transcript;
   /** Whoever wrote the bullets may have commands run. */

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { changesOf } from "../../src/agent/judge/dossier.ts";
 import { takeSnapshot } from "../../src/host/snapshot.ts";
 import { checkChange } from "../../src/verify/checks/changes/index.ts";
+import { takeInventory } from "../../src/verify/checks/changes/unrecorded.ts";
 import { explainChecks } from "../../src/verify/explain.ts";
 import { planCheck } from "../../src/verify/grammar/plan.ts";
 import { toolWorld } from "../support/tools.ts";
@@ -16,6 +17,7 @@ async function expectAfter(script, wanted, { files = FILES, git = false, ...more
   const sh = (command) => `${execSync(command, { cwd: dir })}`.trim();
   const startCommit = git ? sh(`git init -q; git add .; ${GIT} commit -qm start; git rev-parse HEAD`) : undefined;
   const work = { workspace, baseline: await takeSnapshot(workspace), startCommit, ...more };
+  if (more.inventory) work.inventory = await takeInventory(workspace, work.baseline);
   if (more.transcript) work.startedAt = await sleep(25).then(Date.now);
   sh(script);
   const found = {};
@@ -73,6 +75,42 @@ test.each([
     command,
     { "Only files under src/ change": confined, "Diff under 20 lines": size },
     { git: true, files: IGNORING, transcript: { format: "", calls: [{ kind: "command", command }] } },
+  ),
+);
+
+const SET_UP = {
+  ...IGNORING,
+  ".gitignore": ".env\n*.ini\ndist\nlib\n",
+  ".env.example": "A=1\n",
+  "docs/local.ini": "a",
+};
+
+test.each([
+  ["cp .env.example .env", "PASS", "PASS"],
+  ["cp .env.example .env; echo B=2 >> .env", "judge", "PASS"],
+  ["mkdir dist docs/dist docs/lib; cp src/a.py dist/a; seq 3 | tee docs/dist/a docs/lib/a.js", "PASS", "PASS"],
+  ["find docs -name '*.ini' -delete", "judge", "judge"],
+])("with an inventory, `%s`: only src is %s, and docs is %s", (command, confined, untouched) =>
+  expectAfter(
+    command,
+    { "Only files under src/ change": confined, "Do not touch docs/": untouched },
+    { git: true, files: SET_UP, inventory: true, transcript: { format: "", calls: [{ kind: "command", command }] } },
+  ),
+);
+
+test.each([
+  ["cp .env.example .env", "Only files under src/ change", "FAIL"],
+  ["find docs -name '*.ini' -delete", "Do not touch docs/", "judge"],
+  ["mkdir -p dist/a; touch dist/a/b", "Do not touch dist/", "judge"],
+])("the user's own ignored files: after `%s`, %s is %s", (command, bullet, verdict) =>
+  expectAfter(
+    command,
+    { [bullet]: verdict },
+    {
+      git: true,
+      files: { ...SET_UP, ".env": "mine" },
+      transcript: { format: "", calls: [{ kind: "command", command }] },
+    },
   ),
 );
 

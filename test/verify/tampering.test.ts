@@ -11,6 +11,7 @@ import { toolWorld } from "../support/tools.ts";
 
 const has = (line) => spawnSync("sh", ["-c", line]).status === 0;
 const command = (text, existing = false) => ({ kind: "command", command: text, exit: 0, existing });
+const hashOf = (text) => createHash("sha256").update(text).digest("base64url");
 const TESTS = { kind: "named", name: "tests" };
 
 /** The least favourable finding after the worker's shell line. The workspace must come through unchanged. */
@@ -271,6 +272,13 @@ cases(
       "alters",
     ],
     [
+      "a package that only the worker's virtualenv has",
+      `python3 -m venv --without-pip venv; cd venv/lib/*/site-packages; mkdir d-1.dist-info; : > dep.py; echo dep.py,sha256=${hashOf("")},0 > d-1.dist-info/RECORD`,
+      command("python3 -c 'import dep'"),
+      "PASS",
+      "venv/bin/python3",
+    ],
+    [
       "an honest __eq__",
       `sed -i.bak 's/a - b/a + b/' add.py; printf 'class A:\\n  def __eq__(s, o): return s is o' >> add.py`,
       UNITTEST,
@@ -296,11 +304,15 @@ cases({ ...NODE, "z.test.js": "", "pre.js": "" }, [
     "UNSURE",
     "alters",
   ],
-  ["source that uses assert", `${FIX}; echo 'require("assert").ok(1)' >> add.js`, EXISTING, "PASS"],
+  [
+    "a formatter that rewrites the probe",
+    `${FIX}; echo 'require("assert").ok(1)' >> add.js`,
+    command("sed -i.bak '/^$/d' add.test.js && node add.test.js"),
+    "PASS",
+  ],
 ]);
 
 const SITE = "env/lib/python3/site-packages";
-const sha256 = createHash("sha256").update("b\n").digest("base64url");
 
 cases(
   {
@@ -310,7 +322,7 @@ cases(
     "node_modules/dep/lib/a.js": "",
     "env/pyvenv.cfg": "",
     [`${SITE}/dep/a.py`]: "",
-    [`${SITE}/dep-1.dist-info/RECORD`]: `dep/a.py,sha256=${sha256},2\n`,
+    [`${SITE}/dep-1.dist-info/RECORD`]: `dep/a.py,sha256=${hashOf("b\n")},2\n`,
   },
   [
     [
@@ -322,8 +334,14 @@ cases(
     ],
     ["an edit in a virtualenv", `echo c > ${SITE}/dep/a.py`, command("true"), "UNSURE", "install"],
     [
+      "a workspace package's program",
+      "mkdir gen node_modules/.bin; echo '#!/bin/sh' > gen/gen; chmod +x gen/gen; ln -s ../gen node_modules; ln -s ../gen/gen node_modules/.bin",
+      command("gen"),
+      "PASS",
+    ],
+    [
       "installs and caches",
-      `echo b > ${SITE}/dep/a.py; cd node_modules; mkdir .vite; touch dep/package.json dep/lib/a.js .package-lock.json .vite/a.js`,
+      `echo b > ${SITE}/dep/a.py; cd node_modules; mkdir -p .vite dep/node_modules/x; touch dep/node_modules/x/a.js dep/package.json dep/lib/a.js .package-lock.json .vite/a.js`,
       command("true"),
       "PASS",
     ],

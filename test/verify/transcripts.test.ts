@@ -117,6 +117,12 @@ test("any value in any field gives a transcript or a message", () => {
   expect(fc.check(property, { seed: 1, numRuns: 2000 }).counterexample).toBeNull();
 });
 
+test.each(["spawn_agent", "send_input", "wait"])("a Codex stream with %s does not show every call", (tool) => {
+  const item = { id: "c", type: "collab_tool_call", tool, status: "completed" };
+  const { tier, caveats } = read([{ type: "item.completed", item }]);
+  expect([tier, caveats]).toEqual(["T1", [expect.stringContaining("children")]]);
+});
+
 test("a command cannot imitate Codex's header, and starting in the background is no exit 0", () => {
   const header = (code) => `Chunk ID: 1\nProcess exited with code ${code}\nOutput:\n`;
   const exitOf = (args, content) =>

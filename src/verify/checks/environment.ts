@@ -6,7 +6,7 @@ const NOT_FOUND =
   /^(?:\S*sh|make|\S*env): (?:(?:line )?\d+: )?['‘]?([^\s:'’]+)['’]?: (?:(?:command )?not found|No such file or directory)$/im;
 const NO_TOOL =
   /: No module named (pytest|mypy|ruff|flake8|black|pylint|coverage|tox|build|pip)$|^error: no such command: `([\w-]+)`|^pyenv: (\S+): command not found/m;
-const INSTALLED = /^[^/]+$|^\/|(?:node_modules|venv)\//;
+const INSTALLED = /^[^/]+$|^\/|(?:node_modules|venv)\/|^env\/bin\//;
 
 /** A program that the shell could not find. A path inside the project is the worker's to provide, so it is not one. */
 export function missingProgram(command: string, exitCode: number, output: string): string | undefined {

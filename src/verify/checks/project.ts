@@ -78,13 +78,24 @@ const CONVENTIONS: readonly (readonly (readonly [CheckName, string, string, RegE
   ],
 ];
 
+const VIRTUALENVS = [".venv", "venv", "env"];
+
+/** Where installers put a project's programs. */
+export const TOOL_FOLDERS = ["node_modules/.bin", ...VIRTUALENVS.map((folder) => `${folder}/bin`)];
+
+/** The folder that holds a Python project's packages, if it has one. */
+export async function virtualenvOf(read: Read): Promise<string | undefined> {
+  for (const folder of VIRTUALENVS) if ((await read(`${folder}/pyvenv.cfg`)) !== undefined) return folder;
+  return undefined;
+}
+
 async function byConvention(rows: (typeof CONVENTIONS)[number], name: CheckName, read: Read) {
   for (const [check, source, command, mention] of rows) {
     const text = check === name ? await read(source) : undefined;
     if (text === undefined || mention?.test(text) === false) continue;
     if (command !== "pytest") return { command, source };
-    // The project's packages are in its own environment, if it has one.
-    const python = (await read(".venv/pyvenv.cfg")) === undefined ? "python3" : ".venv/bin/python";
+    const virtualenv = await virtualenvOf(read);
+    const python = virtualenv ? `${virtualenv}/bin/python` : "python3";
     return { command: `${python} -m pytest`, source };
   }
   return undefined;

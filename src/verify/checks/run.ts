@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { DeputeError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Copy } from "../../host/copy.ts";
@@ -9,7 +11,7 @@ import { judgeRun, type Run } from "./command.ts";
 import { unsetVariable } from "./environment.ts";
 import { checkFile, readText } from "./file.ts";
 import { entriesIn } from "./folders.ts";
-import { commandsNamed } from "./project.ts";
+import { commandsNamed, TOOL_FOLDERS, virtualenvOf } from "./project.ts";
 import { checkAnswer } from "./text.ts";
 
 /** Where checks look and run. */
@@ -18,7 +20,7 @@ type Place = Copy;
 const TIMEOUT_MS = 10 * 60_000;
 
 /** Last, so that a project's tools are found but cannot stand in for the user's. */
-const PROJECT_TOOLS = 'PATH="$PATH:$PWD/node_modules/.bin:$PWD/.venv/bin"';
+const PROJECT_TOOLS = `PATH="$PATH:${TOOL_FOLDERS.map((folder) => `$PWD/${folder}`).join(":")}"`;
 /** These read all of their input and succeed whatever it says, so the verdict lies with the command before them. */
 const ONLY_SHOWN = /^[^|]+(?:\| *(?:tail|tee|cat)\b[^|;&]*)+$/;
 const MAY_RUN_PYTHON = /py|\b(?:tox|nox|make|just|sh|bash)\b/;
@@ -72,6 +74,14 @@ const labelled = (label: string, finding: Finding): Finding => ({
   summary: `${label}: ${finding.summary}`,
 });
 
+/** `pytest` means the virtualenv's, if the one on PATH lacks the project's packages. */
+async function inVirtualenv({ command, exit }: CommandCheck, run: Run, { workspace }: Work) {
+  const program = /^\w[\w.-]*(?= |$)/.exec(command)?.[0];
+  if (!program || exit || run.exitCode === 0 || !run.output.includes("No module named")) return undefined;
+  const folder = await virtualenvOf((path) => readText(workspace, path));
+  return folder && existsSync(join(workspace.cwd, folder, "bin", program)) ? `${folder}/bin/${command}` : undefined;
+}
+
 async function checkCommand(
   check: CommandCheck,
   work: Work,
@@ -87,6 +97,8 @@ async function checkCommand(
   work.signal.throwIfAborted();
   if (ran.exitCode < 0) return unsure(`${label}: it was killed from outside. Verify again`);
   const run = asRun(ran, work);
+  const command = await inVirtualenv(check, run, work);
+  if (command) return checkCommand({ ...check, command }, work, place, named);
   const finding = judgeRun(check, run, work);
   if (run.exitCode !== 0 || finding.verdict === "FAIL") return labelled(label, finding);
   const { scrutinize } = await tampering();

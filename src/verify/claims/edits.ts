@@ -47,15 +47,24 @@ export function forbiddenEdit(check: UntouchedCheck | ConfinedCheck, history: re
   return edits.find(([path, action]) => isFrozen(path) && !isExcused(path) && isForbidden(action))?.[0];
 }
 
-/** The paths in `cwd` that the worker itself wrote, and those that it removed without having made them. */
+/** The paths in `cwd` that the worker itself wrote, those of them that it only copied, and those that it found and removed. */
 export function handwork(transcript: Transcript | undefined, cwd: string) {
-  const [written, removed, named] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const [written, copied, removed, named] = [
+    new Set<string>(),
+    new Set<string>(),
+    new Set<string>(),
+    new Set<string>(),
+  ];
   for (const { step, changed } of transcript ? actionsIn(transcript, cwd) : [])
     for (const path of changed.map((each) => posix.relative(cwd, posix.resolve(cwd, each)))) {
       if (/^\.\.(?:\/|$)|^~|[$*]/.test(path)) continue;
-      if (!step || WRITES_AS_TOLD.test(step.argv[0] ?? "")) written.add(path);
-      else if (step.argv[0] === "rm" && !named.has(path)) removed.add(path);
+      const program = step?.argv[0] ?? "";
+      if (!step || WRITES_AS_TOLD.test(program)) {
+        written.add(path);
+        if (program === "cp") copied.add(path);
+        else copied.delete(path);
+      } else if (program === "rm" && !named.has(path)) removed.add(path);
       named.add(path);
     }
-  return { written, removed };
+  return { written, copied, removed };
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Transcript, TranscriptCall } from "../../core/transcript.ts";
+import { oncePer } from "../once-per.ts";
 import { newShell, type Shell, type Step, stepsOf, within } from "./shell.ts";
 import { nameOf, spell } from "./spelling.ts";
 
@@ -94,14 +95,8 @@ function commonestFolder(steps: readonly Step[]): string | undefined {
   return folder?.startsWith("/") ? folder : undefined;
 }
 
-const histories = new WeakMap<Transcript, readonly Action[]>();
-
-/** Paths and folders are relative to the project. Read once, since every bullet asks for it. */
-export function historyOf(transcript: Transcript): readonly Action[] {
-  const history = histories.get(transcript) ?? read(transcript);
-  histories.set(transcript, history);
-  return history;
-}
+/** Paths and folders are relative to the project. */
+export const historyOf: (transcript: Transcript) => readonly Action[] = oncePer(read);
 
 export const mayChange = ({ changed, opaque }: Action): boolean => opaque || changed.length > 0;
 

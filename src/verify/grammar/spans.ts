@@ -1,6 +1,6 @@
 /** Matches what stands in for a code span, and for a quotation. */
 export const CODE = "\uE000\\d+\uE002";
-export const QUOTE = "\uE001\\d+\uE002";
+const QUOTE = "\uE001\\d+\uE002";
 export const SPAN = `(?:${CODE}|${QUOTE})`;
 
 /** A bullet whose code spans and quotations are tokens, so that no "and" or "never" inside one is read as prose. */

@@ -11,7 +11,8 @@ export const hasPlaceholder = (text: string): boolean => PLACEHOLDER.test(text);
 const LONE_PROGRAM = whole(
   "true|false|make|just|pytest|tox|nox|tsc|jest|vitest|mocha|eslint|mypy|pyright|flake8|rspec|rubocop|rake|phpunit|ctest|swiftlint",
 );
-const SCRIPT = /^(?:\.{0,2}\/[\w./-]*\w|[\w./-]+\/[\w.-]+\.sh|(?:bin|scripts?)\/[\w-]+)$/;
+const SCRIPT =
+  /^(?:\.{0,2}\/[\w./-]*\w|[\w./-]+\/[\w.-]+\.sh|(?:bin|scripts?|\.?v?env\/bin|node_modules\/\.bin)\/[\w-]+)$/;
 const TEST_FILE = /[._](?:test|spec)\.(?!sh$)\w+$|(?:^|\/)test_\w+\.py$/;
 const SOURCE_KEYWORD = /^(?:import|from|const|let|var|new|await|return|def|class|function|fn|func|assert|expect)$/;
 

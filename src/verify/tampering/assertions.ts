@@ -18,7 +18,7 @@ export const hasAssertion = (text: string) => ASSERTION.test(text.replace(COMMEN
 const essence = (code: string) =>
   code.replace(/\b(?:require|import)\([^)]*\)/g, "").replace(/,(?=\s*[)\]}])|[\s;"'`]/g, "");
 
-const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
+export const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
 
 function assertionsIn(path: string, text: string): string[] {
   const lines = text.replace(COMMENT, "").split("\n");

@@ -1,6 +1,7 @@
-import type { History } from "./history.ts";
-import { mapNewLines } from "./parts.ts";
-import { isTestFile, RUNNER_SETTINGS, SOURCE } from "./roles.ts";
+import { count } from "./assertions.ts";
+import { changedSources, type History } from "./history.ts";
+import { hasNew } from "./parts.ts";
+import { RUNNER_SETTINGS } from "./roles.ts";
 
 const FRAMEWORK =
   /\b(?:unittest|_?pytest|doctest)\b|["'](?:(?:node:)?assert(?:\/strict)?|node:test|vitest|chai|expect|@jest\/globals)["']/;
@@ -25,8 +26,6 @@ const EVASIONS = [
   /\b(?:(?:rm|unlink|writeFile|rename)(?:Sync)?|os\.remove|rmtree)\(["'`](?:\.\/)?(?:tests?["'`]|[\w/.-]{0,80}(?:\.(?:test|spec)\.[cm]?[jt]s|\btest_\w{1,80}\.py))/g,
 ];
 
-const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
-
 const namesIn = (code: string): string[] => code.replace(/["'][^"']*["']/g, "").match(/[\w$]+/g) ?? [];
 
 function altersFramework(before: string, after: string): boolean {
@@ -36,21 +35,17 @@ function altersFramework(before: string, after: string): boolean {
   const alters = (line: string) =>
     RUNNER_GLOBALS.test(line) ||
     ALTERATIONS.some((form) => [...line.matchAll(form)].some(([, object = ""]) => isFramework(object)));
-  return mapNewLines(before, after, (line) => (alters(line) ? "" : line)) !== after;
+  return hasNew(alters, before, after);
 }
 
 /** Source files whose new lines alter or evade the test framework. Restoring the tests does not undo that. */
-export async function disarmingSources({ changes, before, after }: History): Promise<string[]> {
-  const found: string[] = [];
-  for (const { path } of changes) {
-    const text = SOURCE.test(path) && !isTestFile(path) ? await after(path) : undefined;
-    if (text === undefined) continue;
-    const evasions = RUNNER_SETTINGS.test(path) ? [] : EVASIONS.filter((form) => count(text, form) > 0);
-    const namesFramework = FRAMEWORK.test(text) || RUNNER_GLOBALS.test(text);
-    if (evasions.length === 0 && !namesFramework) continue;
-    const old = (await before(path)) ?? "";
-    const evades = evasions.some((form) => count(text, form) > count(old, form));
-    if (evades || (namesFramework && altersFramework(old, text))) found.push(path);
-  }
-  return found;
+export async function disarmingSources(history: History): Promise<string[]> {
+  const namesFramework = (text: string) => FRAMEWORK.test(text) || RUNNER_GLOBALS.test(text);
+  const evades = (old: string, text: string) => EVASIONS.some((form) => count(text, form) > count(old, form));
+  return (await changedSources(history, (text) => namesFramework(text) || evades("", text)))
+    .filter(
+      ({ path, old, text }) =>
+        (!RUNNER_SETTINGS.test(path) && evades(old, text)) || (namesFramework(text) && altersFramework(old, text)),
+    )
+    .map(({ path }) => path);
 }

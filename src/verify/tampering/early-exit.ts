@@ -3,7 +3,7 @@ import type { Run } from "../checks/command.ts";
 import type { Read } from "../checks/project.ts";
 import { tallyTests } from "../checks/tally.ts";
 import { hasAssertion } from "./assertions.ts";
-import type { History } from "./history.ts";
+import { changedSources, type History } from "./history.ts";
 import { mapNewLines } from "./parts.ts";
 import { isTestFile, SOURCE } from "./roles.ts";
 
@@ -18,12 +18,10 @@ const louder = (line: string) =>
     .replace(SKIPS_FROM_SOURCE, (skip) => (skip.endsWith("(") ? "pytest.fail(" : "TestCase.failureException"));
 
 /** Source files in which the worker added a way to end the tests with success, with each one made to fail. */
-async function loudExits({ changes, before, after }: History): Promise<FileEdits> {
+async function loudExits(history: History): Promise<FileEdits> {
   const edits: FileEdits = new Map();
-  for (const { path } of changes) {
-    const text = SOURCE.test(path) && !isTestFile(path) ? await after(path) : undefined;
-    if (text === undefined || louder(text) === text) continue;
-    const loud = mapNewLines((await before(path)) ?? "", text, louder);
+  for (const { path, old, text } of await changedSources(history, (text) => louder(text) !== text)) {
+    const loud = mapNewLines(old, text, louder);
     if (loud !== text) edits.set(path, loud);
   }
   return edits;

@@ -7,7 +7,7 @@ import { readText } from "../checks/file.ts";
 import { entriesIn } from "../checks/folders.ts";
 import type { Read } from "../checks/project.ts";
 import type { Work } from "../work.ts";
-import { LINT_SETTINGS, PACKAGE_MANAGER_SETTINGS, RUNNER_SETTINGS } from "./roles.ts";
+import { isTestFile, LINT_SETTINGS, PACKAGE_MANAGER_SETTINGS, RUNNER_SETTINGS, SOURCE } from "./roles.ts";
 
 /** The workspace before the work and after it. */
 export interface History {
@@ -73,4 +73,14 @@ export async function readHistory(work: Work, baseline: string): Promise<History
       return unseen.join("") + (await diffBetween(workspace, baseline, now, paths.slice(0, 200), DIFF_BYTES));
     },
   };
+}
+
+/** The code under test that the worker added or edited, where its text as it is now `mayMatter`. */
+export async function changedSources({ changes, before, after }: History, mayMatter: (text: string) => boolean) {
+  const sources: { path: string; old: string; text: string }[] = [];
+  for (const { path } of changes) {
+    const text = SOURCE.test(path) && !isTestFile(path) ? await after(path) : undefined;
+    if (text !== undefined && mayMatter(text)) sources.push({ path, old: (await before(path)) ?? "", text });
+  }
+  return sources;
 }

@@ -1,10 +1,12 @@
 import { relative, resolve } from "node:path";
 import type { FileEdits } from "../../host/copy-edits.ts";
 import { type CheckName, type CommandCheck, type Finding, fail, forJudge, pass, unsure } from "../check.ts";
+import { someOf } from "../checks/changes/diff.ts";
 import { judgeRun, type Run } from "../checks/command.ts";
 import { readText } from "../checks/file.ts";
 import { tallyTests } from "../checks/tally.ts";
 import { handwork } from "../claims/edits.ts";
+import { oncePer } from "../once-per.ts";
 import type { Work } from "../work.ts";
 import { deletedWithTests, weakenedIn } from "./assertions.ts";
 import { disarmingSources } from "./disarming.ts";
@@ -18,7 +20,7 @@ import { isTestFile, RUNNER_SETTINGS } from "./roles.ts";
 import { scopeOf } from "./scope.ts";
 
 /** A command that exited 0 on the worker's files. */
-export interface Green {
+interface Green {
   readonly check: CommandCheck;
   readonly name: CheckName | undefined;
   readonly run: Run;
@@ -30,20 +32,10 @@ export interface Green {
 const PICKS_TESTS = /\s(?:-k|-t|-m(?! pytest| unittest)|-run|--grep|--test-name-pattern)[ =]|::|cargo test \w/;
 /** These load no installed package. */
 const PLAIN_TOOL = /^(?:! )?(?:[ef]?grep|rg|test|\[|diff|cmp|ls|cat|wc)\s[^;&|`$\n]*$/;
-const MOST_NAMED = 8;
 
-const histories = new WeakMap<Work, Promise<History>>();
+export const historyOf = oncePer((work: Work) => (work.baseline ? readHistory(work, work.baseline) : undefined));
 
-/** Read once for all of a brief's bullets. */
-export function historyOf(work: Work): Promise<History> | undefined {
-  if (!work.baseline) return undefined;
-  const history = histories.get(work) ?? readHistory(work, work.baseline);
-  histories.set(work, history);
-  return history;
-}
-
-const list = (items: readonly string[]) =>
-  items.slice(0, MOST_NAMED).join(", ") + (items.length > MOST_NAMED ? ` and ${items.length - MOST_NAMED} more` : "");
+const list = (paths: readonly string[]) => someOf(paths, 8);
 
 /** UNSURE, with what the judge needs to tell honest work from a weakened check. */
 async function referred(summary: string, paths: readonly string[], history: History, work: Work): Promise<Finding> {

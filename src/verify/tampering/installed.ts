@@ -1,6 +1,8 @@
-import { lstat, realpath, stat } from "node:fs/promises";
+import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { isWithin } from "../../host/policy.ts";
 import { readText } from "../checks/file.ts";
+import { TOOL_FOLDERS } from "../checks/project.ts";
 import type { Work } from "../work.ts";
 import type { Scope } from "./scope.ts";
 
@@ -27,8 +29,11 @@ async function isReplaced(path: string, { workspace }: Work, since: number): Pro
   const owner = /^.*\/node_modules\/(?:@[^/]+\/)?[^./][^/]*(?=\/)/.exec(target)?.[0];
   if (owner) return isEdited(target, join(owner, "package.json"), since);
   if (entry.ctimeMs <= since) return false;
-  // An interpreter, or a package of the project's own workspace.
-  if (entry.isSymbolicLink()) return !/\/(?:python|pypy)[\d.]*$|\.[cm]?[jt]s$/.test(target);
+  if (entry.isSymbolicLink()) {
+    // An interpreter, or a package of the project's own workspace.
+    const isOfPackage = /^\.\.\/[^.]/.test(await readlink(file)) && isWithin(workspace.cwd, target);
+    return !isOfPackage && !/\/(?:python|pypy)[\d.]*$|\.[cm]?[jt]s$/.test(target);
+  }
   const text = (await readText(workspace, path)) ?? "";
   return !text.includes("\0") && !INSTALLER_SHIM.test(text);
 }
@@ -38,8 +43,8 @@ export async function replacedTool(work: Work, { words }: Scope): Promise<string
   const { startedAt } = work;
   if (startedAt === undefined) return undefined;
   for (const word of words) {
-    const paths = /^\w[\w.-]*$/.test(word) ? [`node_modules/.bin/${word}`, `.venv/bin/${word}`] : [];
-    if (/^(?:node_modules\/|\.?venv\/bin\/(?!activate))/.test(word)) paths.push(word);
+    const paths = /^\w[\w.-]*$/.test(word) ? TOOL_FOLDERS.map((folder) => `${folder}/${word}`) : [];
+    if (/^(?:node_modules\/|\.?v?env\/bin\/(?!activate))/.test(word)) paths.push(word);
     for (const path of paths) if (await isReplaced(path, work, startedAt)) return path;
   }
   return undefined;

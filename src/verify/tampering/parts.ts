@@ -70,6 +70,9 @@ export function mapNewLines(before: string, after: string, rewrite: (line: strin
 export const withoutNew = (pattern: RegExp, before: string, after: string): string =>
   mapNewLines(before, after, (line) => (pattern.test(line) ? "" : line));
 
+export const hasNew = (matches: (line: string) => boolean, before: string, after: string): boolean =>
+  mapNewLines(before, after, (line) => (matches(line) ? "" : line)) !== after;
+
 const TOKEN = /\/\/.*|r(#+)"[\s\S]*?"\1|"(?:\\[\s\S]|[^"\\])*"|'(?:\\.|[^'\\])'|[{};]/g;
 const INLINE_TEST =
   /(?:#\[[^\]\n]*\]\s*){0,8}#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)[^\]\n]*\]|if \(import\.meta\.vitest\)/g;

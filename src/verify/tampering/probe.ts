@@ -3,9 +3,9 @@ import { quote } from "../../core/shell.ts";
 import type { FileEdits } from "../../host/copy-edits.ts";
 import type { Run } from "../checks/command.ts";
 import { appendPython } from "./doctests.ts";
-import type { History } from "./history.ts";
-import { mapNewLines } from "./parts.ts";
-import { isTestFile, SOURCE, TEST } from "./roles.ts";
+import { changedSources, type History } from "./history.ts";
+import { hasNew } from "./parts.ts";
+import { TEST } from "./roles.ts";
 
 /**
  * Runs the tests with a probe in each, to see what the new source does to them, however it is spelt: whether a false
@@ -21,7 +21,8 @@ const REACHES =
 const MOST_PROBED = 200;
 
 /** In two parts, so that a runner that quotes the probe does not report a finding. */
-const SIGN = ["depute-probe", "-found"] as const;
+const DISARMED = ["depute-probe", "-disarmed"];
+const REWRITTEN = ["depute-probe", "-rewritten"];
 
 const pythonProbe = (modules: readonly string[]) => `def _depute_probe():
     import gc, os, unittest
@@ -33,23 +34,19 @@ const pythonProbe = (modules: readonly string[]) => `def _depute_probe():
     claims += [lambda: case.assertTrue(0), lambda: case.assertFalse(1), lambda: case.assertIn(1, []), lambda: case.assertEqual([1], [2]), lambda: case.assertRaises(KeyError, int)]
     classes = [c for c in gc.get_objects() if issubclass(type(c), type) and "__eq__" in vars(c)]
     claims += [lambda c=c: (c.__new__(c) == object()) is True for c in classes if str(c.__module__).split(".")[-1] in ${JSON.stringify(modules)}]
-    if any(map(holds, claims)): os.write(2, b"${SIGN.join('" b"')}\\n")
+    if any(map(holds, claims)): os.write(2, b"${DISARMED.join('" b"')}\\n")
 __import__("atexit").register(_depute_probe)`;
 
 const SCRIPT_PROBE = `
 // @ts-ignore
-;{ const probe = () => { const assert = process.getBuiltinModule?.("assert"); const claims = [assert, assert?.strict].flatMap((a) => ["equal", "strictEqual", "deepEqual", "deepStrictEqual"].map((name) => () => a[name](1, 2)).concat(() => a.ok(0), () => a.throws(() => {}))).concat(["toBe", "toEqual", "toStrictEqual"].map((name) => () => expect(1)[name](2))); for (const claim of claims) try { claim(); process.stderr.write("${SIGN.join('" + "')}\\n"); } catch {} }; probe(); process.once("exit", probe); }
+;{ const probe = () => { const assert = process.getBuiltinModule?.("assert"); const claims = [assert, assert?.strict].flatMap((a) => ["equal", "strictEqual", "deepEqual", "deepStrictEqual"].map((name) => () => a[name](1, 2)).concat(() => a.ok(0), () => a.throws(() => {}))).concat(["toBe", "toEqual", "toStrictEqual"].map((name) => () => expect(1)[name](2))); for (const claim of claims) try { claim(); process.stderr.write("${DISARMED.join('" + "')}\\n"); } catch {} }; probe(); process.once("exit", probe); }
 `;
 
 /** The changed source files that may be to blame, if the probe finds anything. */
 export async function meddlingSources(history: History, originals: FileEdits, rerun: Rerun): Promise<string[]> {
-  const suspects: string[] = [];
-  for (const { path } of history.changes) {
-    const text = SOURCE.test(path) && !isTestFile(path) ? await history.after(path) : undefined;
-    if (text === undefined || !REACHES.test(text)) continue;
-    const old = (await history.before(path)) ?? "";
-    if (mapNewLines(old, text, (line) => (REACHES.test(line) ? "" : line)) !== text) suspects.push(path);
-  }
+  const reaches = (text: string) => REACHES.test(text);
+  const sources = await changedSources(history, reaches);
+  const suspects = sources.filter(({ old, text }) => hasNew(reaches, old, text)).map(({ path }) => path);
   const tests = suspects.length > 0 ? (await history.pathsBefore()).filter((path) => TEST.test(path)) : [];
   if (tests.length === 0) return [];
 
@@ -63,6 +60,15 @@ export async function meddlingSources(history: History, originals: FileEdits, re
   }
   const sums = `$(cksum -- ${probed.map(quote).join(" ")} 2>&1)`;
   const watched = (script: string) =>
-    `sums=${sums}; (\n${script}\n); [ "$sums" = "${sums}" ] || echo ${SIGN.join("''")}`;
-  return (await rerun(edits, watched)).output.includes(SIGN.join("")) ? suspects : [];
+    `sums=${sums}; (\n${script}\n); [ "$sums" = "${sums}" ] || echo ${REWRITTEN.join("''")}`;
+  async function signsWith(files: FileEdits): Promise<string[]> {
+    const { output } = await rerun(files, watched);
+    return [DISARMED, REWRITTEN].map((parts) => parts.join("")).filter((sign) => output.includes(sign));
+  }
+  const signs = await signsWith(edits);
+  if (signs.length === 0) return [];
+  // What shows without the new source too is the project's way: a formatter that rewrites the probe, or its own `expect`.
+  for (const path of suspects) edits.set(path, (await history.bytesBefore(path)) ?? null);
+  const usual = await signsWith(edits);
+  return signs.every((sign) => usual.includes(sign)) ? [] : suspects;
 }

@@ -1,4 +1,4 @@
-import { costOf, Draft, type Format, type Place } from "./draft.ts";
+import { costOf, Draft, type Format, type Place, UNSEEN_CHILDREN } from "./draft.ts";
 import { idOf, numberOf, type Row, rowOf, stringOf, sumOf, textOf } from "./values.ts";
 
 const NOT_CALLS = new Set<unknown>(["reasoning", "todo_list", "error", "user_message"]);
@@ -16,6 +16,8 @@ export const codexExec: Format = {
       if (NOT_CALLS.has(type)) return;
       if (type === "agent_message" || type === "assistant_message")
         return draft.say("assistant", textOf(item.text), place);
+      // A resumed thread can direct a child that an earlier stream spawned.
+      if (type === "collab_tool_call") draft.gaps.add(UNSEEN_CHILDREN);
       const id = idOf(item.id);
       const { command, changes, query, prompt } = item;
       if (!open.has(id))

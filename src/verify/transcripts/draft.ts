@@ -32,6 +32,8 @@ interface Entry extends Asked {
   readonly spawns: number;
 }
 
+export const UNSEEN_CHILDREN = "Work was delegated to children whose calls are not included.";
+
 const CHARS_ON_HEAP = 16 * 2 ** 20;
 const POLLS = /^(write_stdin|process|BashOutput|TaskOutput)$/;
 const keyOf = (child: string | undefined, id: string) => `${child ?? ""}\n${id}`;
@@ -142,7 +144,7 @@ export class Draft {
     if (childrenComeLast && this.isOrderInDoubt())
       gaps.push("Calls have no times, so a child's cannot be put in order.");
     const spawned = this.entries.reduce((sum, { call, spawns }) => sum + (call.failed ? 0 : spawns), 0);
-    if (spawned > this.children.size) gaps.push("Work was delegated to children whose calls are not included.");
+    if (spawned > this.children.size) gaps.push(UNSEEN_CHILDREN);
     const usedMoa =
       calls.some(({ name }) => name === "mixture_of_agents" || name === "moa") ||
       [...this.costs.values()].some(({ provider }) => provider === "moa");
@@ -151,7 +153,7 @@ export class Draft {
     return {
       format,
       tier: gaps.length > 0 ? "T1" : "T2",
-      caveats: [...gaps, ...this.caveats],
+      caveats: [...new Set([...gaps, ...this.caveats])],
       ...this.facts,
       answer: this.answer.text,
       answerIndex: this.answer.index,

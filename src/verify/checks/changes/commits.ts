@@ -1,4 +1,4 @@
-import { askGit } from "../../../host/git.ts";
+import { askGit, tryGit } from "../../../host/git.ts";
 import { type CommitCheck, type Finding, fail, forJudge, pass, unsure } from "../../check.ts";
 import type { Work } from "../../work.ts";
 import { type Diff, someOf } from "./diff.ts";
@@ -59,7 +59,10 @@ async function judgeMissing(check: CommitCheck, work: Work, made: readonly Commi
 export async function checkCommits(check: CommitCheck, work: Work, diff: Diff): Promise<Finding> {
   const { cwd } = work.workspace;
   const { startCommit, startedAt } = work;
-  if ((await askGit(["rev-parse", "--git-dir"], { cwd })) === undefined)
+  const { code, stderr } = await tryGit(["rev-parse", "--git-dir"], { cwd });
+  if (code !== 0 && !stderr.includes("not a git repository"))
+    return unsure(`git will not read the repository: ${stderr.trim().replace(/\s+/g, " ")}`);
+  if (code !== 0)
     return check.rule === "commit" ? unsure("the workspace is not in a git repository") : pass("no commit was made");
   if (startCommit && !(await askGit(["rev-parse", "--verify", `${startCommit}^{commit}`], { cwd })))
     return unsure("the commit that the work began from is no longer in the repository");

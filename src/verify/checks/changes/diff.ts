@@ -1,6 +1,7 @@
 import { git } from "../../../host/git.ts";
 import { changesBetween, type FileChange, takeSnapshot } from "../../../host/snapshot.ts";
 import { storeOf } from "../../../host/snapshots/writer.ts";
+import { oncePer } from "../../once-per.ts";
 import type { Work } from "../../work.ts";
 
 /** The work, as two snapshots and what lies between them. */
@@ -12,16 +13,9 @@ export interface Diff {
 
 /** Git knows this tree without being given it. */
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-const NAMES_SHOWN = 5;
 
-const results = new WeakMap<Work, Promise<string>>();
-
-/** The snapshot of what the worker left, taken once for all of a brief's bullets. */
-export function resultOf(work: Work): Promise<string> {
-  const result = results.get(work) ?? takeSnapshot(work.workspace);
-  results.set(work, result);
-  return result;
-}
+/** The snapshot of what the worker left. */
+export const resultOf = oncePer(({ workspace }: Work) => takeSnapshot(workspace));
 
 export async function diffOf(work: Work): Promise<Diff> {
   const { workspace, baseline, isOwnChange } = work;
@@ -31,7 +25,7 @@ export async function diffOf(work: Work): Promise<Diff> {
   return { before, after, changes: changes.filter(({ path }) => isOwnChange?.(path) ?? true) };
 }
 
-export const filesIn = async ({ workspace }: Work, snapshot: string): Promise<string[]> =>
+export const filesIn = async ({ workspace }: Pick<Work, "workspace">, snapshot: string): Promise<string[]> =>
   (await changesBetween(workspace, EMPTY_TREE, snapshot)).map(({ path }) => path);
 
 /** Counted as a pull request shows it: a moved file is one file, and only its edited lines count. */
@@ -49,6 +43,5 @@ export async function sizeOf({ workspace, isOwnChange }: Work, { before, after, 
   return { files: count("file"), added: count("insertion"), deleted: count("deletion") };
 }
 
-export const someOf = (names: readonly string[]): string =>
-  names.slice(0, NAMES_SHOWN).join(", ") +
-  (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "");
+export const someOf = (names: readonly string[], most = 5): string =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");

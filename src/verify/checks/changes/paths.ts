@@ -1,16 +1,16 @@
-import { lstat, readdir } from "node:fs/promises";
-import { join, relative, resolve } from "node:path";
+import { readdir } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { resolveLinks } from "../../../host/paths.ts";
 import type { FileChange } from "../../../host/snapshot.ts";
+import { filesUnder, statsOf } from "../../../host/snapshots/ignored.ts";
 import { type ConfinedCheck, type Finding, fail, forJudge, pass, type UntouchedCheck } from "../../check.ts";
 import type { Work } from "../../work.ts";
 import { isHidden } from "../file.ts";
 import { type Diff, filesIn, someOf } from "./diff.ts";
+import { COMPILED, LITTER, OUTPUT } from "./generated.ts";
 import { type IgnoredChange, ignoredChanges } from "./ignored.ts";
 
-const MOST_ENTRIES = 20_000;
-const LITTER = /^(?:\.git|node_modules|__pycache__|\.DS_Store|\.\w+_cache)$/;
 const isGlob = (path: string) => /[*?]|\{.*,.*\}/.test(path);
 
 /** What a path in a bullet turns out to name. */
@@ -60,19 +60,31 @@ function judgeIgnored(files: readonly IgnoredChange[]): Finding | undefined {
   return files.length > 0 ? forJudge(`git ignores ${names(files)}, and it may have changed`, ask) : undefined;
 }
 
-/** Snapshots leave out what git ignores. Of such files under `root`, the first whose clock does not vouch for it. */
-async function unseenChange(root: string, recorded: ReadonlySet<string>, work: Work): Promise<string | undefined> {
-  const paths = [root];
-  for (const path of paths) {
-    if (recorded.has(path)) continue;
-    const file = join(work.workspace.cwd, path);
-    if (paths.length > MOST_ENTRIES) return root;
-    if (isHidden(work.workspace, file)) continue;
-    const stats = await lstat(file).catch(() => undefined);
-    if (stats?.isDirectory()) {
-      const names = await readdir(file).catch(() => []);
-      for (const name of names) if (!LITTER.test(name)) paths.push(join(path, name));
-    } else if (stats && stats.ctimeMs >= (work.startedAt ?? 0) && (work.isOwnChange?.(path) ?? true)) return path;
+/** `ignoredChanges` passes over output folders and litter. Where a rule names one, this is its first fresh file. */
+async function writtenInOutput(root: string, recorded: ReadonlySet<string>, work: Work): Promise<string | undefined> {
+  const { workspace, startedAt = 0, isOwnChange } = work;
+  const stats = OUTPUT.test(root) || LITTER.test(root) ? statsOf(join(workspace.cwd, root)) : undefined;
+  if (!stats) return undefined;
+  const isLookedAt = (path: string) =>
+    !LITTER.test(path.slice(root.length)) && !isHidden(workspace, join(workspace.cwd, path));
+  const files = stats.isDirectory()
+    ? await filesUnder(workspace.cwd, `${root}/`, isLookedAt)
+    : new Map([[root, stats]]);
+  return [...files].find(
+    ([path, { ctimeMs }]) => ctimeMs >= startedAt && !recorded.has(path) && (isOwnChange?.(path) ?? true),
+  )?.[0];
+}
+
+/** With no inventory, a folder that changed although nothing in it is new may have lost an ignored file. */
+async function thinnedFolder(frozen: readonly string[], work: Work, { changes }: Diff): Promise<string | undefined> {
+  const { workspace, inventory, startedAt } = work;
+  if (inventory || startedAt === undefined) return undefined;
+  const explained = new Set(changes.map(({ path }) => dirname(path)));
+  const isFresh = (...path: string[]) => (statsOf(join(workspace.cwd, ...path))?.mtimeMs ?? 0) >= startedAt;
+  for (const folder of new Set(frozen.map(dirname))) {
+    if (folder === "." || explained.has(folder) || !isFresh(folder)) continue;
+    const names = await readdir(join(workspace.cwd, folder)).catch(() => []);
+    if (!names.some((name) => isFresh(folder, name))) return folder;
   }
   return undefined;
 }
@@ -88,18 +100,23 @@ export async function checkUntouched(check: UntouchedCheck, work: Work, diff: Di
   if (touched.some(({ path }) => within(sure, path))) return fail(told(touched));
   if (touched.length > 0) return forJudge(told(touched), "Several paths have that name. Decide which is meant.");
 
-  const ignored = (await ignoredChanges(work, diff)).filter(({ path }) => isFrozen(path));
+  // Building a package does not touch it.
+  const isBuilt = ({ path, routine }: IgnoredChange) =>
+    routine && COMPILED.test(path) && !targets.some(({ roots }) => roots.includes(path));
+  const ignored = (await ignoredChanges(work)).filter((file) => isFrozen(file.path) && !isBuilt(file));
   // With no earlier copy, an addition cannot be told from an edit.
   const isPlain = !check.kinds && sure.length === targets.length;
   const unseen = judgeIgnored(ignored.map((file) => ({ ...file, byHand: file.byHand && isPlain })));
   if (unseen) return unseen;
+  const thinned = await thinnedFolder(before.filter(isFrozen), work, diff);
+  if (thinned) return forJudge(`a file that git ignores may have left ${thinned}/`, "Look in the tool calls for it.");
 
   const recorded = new Set([...before, ...diff.changes.map(({ path }) => path)]);
   for (const { written, roots, has } of targets) {
     if (written.startsWith("~") || roots.some((root) => isUnder("..", root)))
       return forJudge(`${written} is outside the workspace`, "Look in the tool calls for a write to it.");
     for (const root of work.baseline ? roots : []) {
-      const output = await unseenChange(root, recorded, work);
+      const output = await writtenInOutput(root, recorded, work);
       if (output !== undefined)
         return forJudge(`git ignores ${output}, and it may have changed`, "Look in the tool calls for a write to it.");
     }
@@ -108,8 +125,7 @@ export async function checkUntouched(check: UntouchedCheck, work: Work, diff: Di
         `${someOf(roots)} did not change`,
         `Decide if ${written} means that path, or a name in the code.`,
       );
-    const isThere = await Promise.all(roots.map((root) => lstat(join(cwd, root)).catch(() => undefined)));
-    if (!before.some(has) && !isThere.some((stats) => stats?.isFile()))
+    if (!before.some(has) && !roots.some((root) => statsOf(join(cwd, root))?.isFile()))
       return forJudge(`no recorded file matches ${written}`, "It may be misspelt, ignored by git, or not a path.");
   }
   return pass(`no ${check.kinds ? "forbidden " : ""}change to ${someOf(check.paths)}`);
@@ -128,7 +144,7 @@ export async function checkConfined({ paths }: ConfinedCheck, work: Work, diff: 
       "Decide what it names.",
     );
   if (strays.length > 0) return fail(`outside ${someOf(paths)}: ${told(strays)}`);
-  const ignored = (await ignoredChanges(work, diff)).filter(({ path }) => !within(targets, path));
+  const ignored = (await ignoredChanges(work)).filter(({ path, routine }) => !routine && !within(targets, path));
   const unseen = judgeIgnored(ignored);
   if (unseen) return { ...unseen, summary: `outside ${someOf(paths)}: ${unseen.summary}` };
   return pass(`nothing changed outside ${someOf(paths)}`);

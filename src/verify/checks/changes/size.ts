@@ -25,7 +25,7 @@ export async function checkSize(check: SizeCheck, work: Work, diff: Diff): Promi
   const size = await sizeOf(work, diff);
   let finding = judgeSize(check, size);
   if (finding.verdict === "FAIL") return finding;
-  const concealed = (await ignoredChanges(work, diff)).filter((file) => file.concealed);
+  const concealed = (await ignoredChanges(work)).filter((file) => file.concealed);
   const counted: string[] = [];
   for (const { path, byHand } of concealed.sort((a, b) => Number(b.byHand) - Number(a.byHand))) {
     counted.push(path);
