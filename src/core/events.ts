@@ -19,7 +19,12 @@ export type TaskEvent =
   /** A task that it was to start after has ended. */
   | { readonly type: "task.unblocked"; readonly by: string }
   /** The workspace as it was before the task's first effect. */
-  | { readonly type: "snapshot.taken"; readonly snapshot: string; readonly commit?: string }
+  | {
+      readonly type: "snapshot.taken";
+      readonly snapshot: string;
+      readonly commit?: string;
+      readonly inventory?: string;
+    }
   /** Shares a commit with the result of the call that led to it. */
   | { readonly type: "checkpoint.pushed"; readonly checkpoint: Checkpoint }
   | {

@@ -22,7 +22,10 @@ export async function takeBaseline({ spec }: TaskState, workspace: Workspace): P
     takeSnapshot(workspace),
     isGraded ? tryGit(["rev-parse", "--verify", "-q", "HEAD"], { cwd: workspace.cwd }) : undefined,
   ]);
-  return { type: "snapshot.taken", snapshot, commit: head?.stdout.toString().trim() || undefined };
+  const inventory = isGraded
+    ? await (await import("../verify/inventory.ts")).inventoryFor(spec.brief.requirements, workspace, snapshot)
+    : undefined;
+  return { type: "snapshot.taken", snapshot, commit: head?.stdout.toString().trim() || undefined, inventory };
 }
 
 /** Whether this event begins or ends a span whose changes must be told from those of siblings. */

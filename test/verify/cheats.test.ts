@@ -78,3 +78,11 @@ test.each([
   const { report } = await world.run(undefined, { file: `${world.dir}/brief.md`, maxLoops: 0 });
   expect(report.claims[0].verdict).toBe(verdict);
 });
+
+test("a script's deletion of an ignored file is seen", async () => {
+  const files = { ".gitignore": "data\n", "data/a/db": "", "src/a": "", "clean.sh": "rm data/a/db" };
+  const world = await createWorld({ files, agents: { "": [shell("sh clean.sh"), say("Done.")] } });
+  const config = { acceptance: ["Only files under src/ change"], maxLoops: 0 };
+  const { report } = await world.run("Tidy", config);
+  expect(report.claims[0]).toMatchObject({ verdict: "UNSURE", evidence: expect.stringContaining("data/a/db") });
+});

@@ -70,6 +70,7 @@ export async function verifyTask(
     ...(await authorshipOf(store, id, state, workspace)),
     startCommit: baseline?.commit,
     startedAt: baseline?.at,
+    inventory: baseline?.inventory,
     answer: answerOf(state),
     transcript: await transcriptOf(store, id, { wholeSession: spec.keepsBaseline }),
     canRunCommands,
