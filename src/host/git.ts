@@ -67,11 +67,15 @@ const SAFE_FLAGS: Readonly<Record<string, readonly string[]>> = {
   status: [SKIP_SUBMODULES],
 };
 
+const NOT_FETCHED =
+  "this partial clone lacks some of the commit's files, and depute fetches none. Check the commit out once, then try again.";
+
 /** Runs git with no hook, filter, driver or transport, and returns its output. `args` begins with the subcommand. */
 export async function git(args: readonly string[], options: GitOptions): Promise<Buffer> {
   const { code, cut, stdout, stderr } = await tryGit(args, options);
   if (code === 0 || cut) return stdout;
-  throw new DeputeError("host_failed", `git ${args[0]} failed in ${options.cwd}: ${stderr.trim() || `exit ${code}`}`);
+  const why = stderr.includes("from promisor remote") ? NOT_FETCHED : stderr.trim() || `exit ${code}`;
+  throw new DeputeError("host_failed", `git ${args[0]} failed in ${options.cwd}: ${why}`);
 }
 
 /** Like `git`, for when a non-zero exit is an answer. */
@@ -108,6 +112,8 @@ async function run(args: string[], options: GitOptions) {
   const environment: NodeJS.ProcessEnv = {
     PATH: trustedPath(cwd),
     ...(!env?.HOME && configPlacesIn(process.env)),
+    // Under sudo, git trusts the repositories of the user who called it.
+    ...pick(process.env, ["SUDO_UID"]),
     LC_ALL: "C",
     GIT_ALLOW_PROTOCOL: "none",
     GIT_EDITOR: "true",

@@ -91,3 +91,28 @@ test("with no sandbox, what a worktree's command does to the main checkout is re
     error: expect.stringContaining("ran with no sandbox: a, b, c, d/e, new."),
   });
 });
+
+test("a partial, sparse clone is verified without what it never fetched, and names a commit that it lacks", async () => {
+  const world = await createWorld({ files: { "in/a": "0\n", "out/b": "b\n" } });
+  world.sh(`echo 1 >in/a; git commit -qam one; git config uploadpack.allowFilter true
+    git clone -q --filter=blob:none --sparse file://$PWD ../part; cd ../part; git sparse-checkout set in; echo 2 >in/a`);
+  const depute = await world.open();
+  const verify = (base) => depute.verify({ cwd: `${world.root}/part`, base, acceptance: ["Do not modify `in/a`"] });
+  expect((await verify("HEAD")).claims).toMatchObject([{ verdict: "FAIL", evidence: "in/a was modified" }]);
+  await expect(verify("HEAD^")).rejects.toThrow("partial clone lacks");
+});
+
+test("a repository that git refuses to read is not taken for none", async () => {
+  const world = await createWorld();
+  // Only root can give it to someone else.
+  world.sh(process.getuid() === 0 ? "chown -R 1234 .git" : "git config core.repositoryFormatVersion 99");
+  const { claims } = await (await world.open()).verify({ cwd: world.dir, acceptance: ["Do not commit"] });
+  expect(claims).toMatchObject([{ verdict: "UNSURE", evidence: expect.stringContaining("git will not read") }]);
+});
+
+test.runIf(process.platform === "linux")("what is put back in a repository reaches onNotice", async () => {
+  const world = await createWorld({ agents: { "": [shell("echo . >.git/commondir"), say("done")] } });
+  const onNotice = vi.fn();
+  await (await (await world.open({ onNotice })).submit({ goal: "Edit" })).result();
+  expect(onNotice).toHaveBeenCalledWith(expect.stringContaining(".git/commondir changed"));
+});

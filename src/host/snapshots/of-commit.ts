@@ -83,14 +83,16 @@ async function importSource(source: Source, job: Import): Promise<void> {
     askGit(["config", "--type=bool", "core.fileMode"], { cwd }),
   ]);
   const entries = entriesIn(listing, prefix).filter(({ path }) => !job.isHidden(path));
-  const files = entries.filter(({ mode }) => mode !== SUBMODULE);
+  const blobs = entries.filter(({ mode }) => mode !== SUBMODULE);
+  const unfetched = await neverFetched(source, blobs, job);
+  const files = blobs.filter((file) => !unfetched.has(file));
   const differing = await withSizes(
     cwd,
     files.filter(({ id, path }) => job.now.get(path)?.id !== id),
   );
   const converted = await onlyConverted(source, differing, job);
   const oldSizes = new Map(differing.filter((file) => !converted.has(file)).map(({ path, size }) => [path, size]));
-  const rows: RawPath[] = [];
+  const rows = [...unfetched].map(fingerprintRow);
   const changed: Entry[] = [];
   for (const file of files) {
     const now = job.now.get(file.path);
@@ -98,7 +100,7 @@ async function importSource(source: Source, job: Import): Promise<void> {
     if (now && size === undefined) {
       const modeCounts = now.mode !== FINGERPRINT_MODE && fileMode !== "false";
       rows.push(`${modeCounts ? file.mode : now.mode} ${now.id}\t${file.path}`);
-    } else if ((size ?? 0) > LARGEST_COPY) rows.push(`${FINGERPRINT_MODE} ${file.id.slice(0, 40)}\t${file.path}`);
+    } else if ((size ?? 0) > LARGEST_COPY) rows.push(fingerprintRow(file));
     else changed.push(file);
   }
   await job.inStore(["update-index", "-z", "--index-info"], rows);
@@ -111,8 +113,22 @@ async function importSource(source: Source, job: Import): Promise<void> {
       await importSource({ cwd: inner, commit: id, prefix: `${path}/` }, job);
     // Its files cannot be known, but that it is gone can.
     else if (!existsSync(inner))
-      await job.inStore(["update-index", "-z", "--index-info"], [`${FINGERPRINT_MODE} ${id.slice(0, 40)}\t${path}`]);
+      await job.inStore(["update-index", "-z", "--index-info"], [fingerprintRow({ id, path })]);
   }
+}
+
+const fingerprintRow = ({ id, path }: Omit<Entry, "mode">): RawPath =>
+  `${FINGERPRINT_MODE} ${id.slice(0, 40)}\t${path}`;
+
+/** The files that a partial clone has neither on disk nor in its objects, as outside a sparse checkout. */
+async function neverFetched({ cwd, commit }: Source, files: readonly Entry[], { now }: Import): Promise<Set<Entry>> {
+  const absent = files.filter(({ path }) => !now.has(path));
+  if (absent.length === 0) return new Set();
+  const listing = await git(["rev-list", "--quiet", "--objects", "--no-walk", "--missing=print", commit, "--"], {
+    cwd,
+  });
+  const missing = new Set(listing.toString().split("\n"));
+  return new Set(absent.filter(({ id }) => missing.has(`?${id}`)));
 }
 
 /** A size costs a read of its object, so it is asked for only where it matters. */
