@@ -63,6 +63,7 @@ class PatchResult(Result, total=False):
     diff: str
     files_modified: list[str]
     files_created: list[str]
+    files_deleted: list[str]
 
 
 class SearchResult(Result, total=False):

@@ -6,7 +6,7 @@ import type { ToolContext } from "../core/tool.ts";
 import { Command } from "./command.ts";
 import { pidOf } from "./identity.ts";
 import { lossIn, readOutputEnd, shorten } from "./output.ts";
-import { maskedOutput, OUTPUT_CHARS, resultOf, type ShellRequest, shellScript } from "./shell.ts";
+import { maskedOutput, OUTPUT_CHARS, resultOf, type ShellRequest, shellScript, UNSTARTED } from "./shell.ts";
 
 const PREFIX = "proc_";
 const PREVIEW_CHARS = 1000;
@@ -19,7 +19,7 @@ export async function startInBackground(request: ShellRequest, timeoutMs: number
     await command.start({ script: shellScript(workspace, request, false), timeoutMs, stdin: "pipe" });
   }
   const { owner } = command;
-  if (!owner) return { output: "", exit_code: 130, error: "Stopped before it started." };
+  if (!owner) return UNSTARTED;
   writeFileSync(command.file("title"), context.mask(request.command).slice(0, 200));
   return {
     output: "Started in the background.",

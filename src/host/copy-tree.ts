@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
 import { hasCode } from "../core/errors.ts";
+import { pacer } from "./pace.ts";
 import { isWithin } from "./policy.ts";
 
 export interface TreeCopy {
@@ -17,8 +17,6 @@ export interface TreeCopy {
   readonly signal: AbortSignal;
 }
 
-/** Synchronous calls are several times faster for small files, so we make them in slices. */
-const SLICE_MS = 8;
 const PACKAGE = /\/(?:node_modules\/(?:@[^/]+\/[^/]+|[^.@/][^/]*|\.pnpm)|site-packages\/(?!__pycache__)[^/]+)$/;
 /** Files in which an installer or git wrote an absolute path. */
 const HOLDS_PATHS =
@@ -111,7 +109,7 @@ function linkNeighbours({ root, mirror, leaveOut }: TreeCopy): void {
 export async function copyTree(copy: TreeCopy): Promise<number> {
   let entries = 0;
   const folders = new Set([copy.root]);
-  let sliceEnd = performance.now() + SLICE_MS;
+  const breathe = pacer();
   for (const folder of folders) {
     fs.mkdirSync(copy.mirror + folder, { recursive: true });
     for (const entry of unlessUnreadable(() => fs.readdirSync(folder, { withFileTypes: true }))) {
@@ -119,10 +117,8 @@ export async function copyTree(copy: TreeCopy): Promise<number> {
       entries++;
       if (!copy.leaveOut(path))
         for (const next of unlessUnreadable(() => copyEntry(path, entry, copy))) folders.add(next);
-      if (performance.now() < sliceEnd) continue;
       await breathe();
       copy.signal.throwIfAborted();
-      sliceEnd = performance.now() + SLICE_MS;
     }
   }
   if (!copy.inPlace) linkNeighbours(copy);

@@ -1,4 +1,5 @@
 import { hostname } from "node:os";
+import type { Env } from "./environment.ts";
 
 /** Machines that share their folders, or containers that come and go, can be given one name. */
-export const hostName = (env: Readonly<Record<string, string | undefined>>): string => env.DEPUTE_HOST || hostname();
+export const hostName = (env: Env): string => env.DEPUTE_HOST || hostname();

@@ -7,6 +7,7 @@ import { DeputeError, hasCode, messageOf } from "../core/errors.ts";
 import { IMAGE, type ImagePiece, joinOffHeap, pieceKey } from "../core/images.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Records } from "../core/records.ts";
+import { expandTilde } from "../core/tilde.ts";
 import type { Policy } from "../core/workspace.ts";
 import { resolveLinks } from "./paths.ts";
 import { accessTo, denial } from "./policy.ts";
@@ -93,7 +94,7 @@ async function read(source: string, { cwd, policy }: ImageOptions): Promise<Buff
     throw refusal(source, "is not a path, a valid http(s) URL or a data: URL.");
   }
   try {
-    const path = /^file:/i.test(source) ? fileURLToPath(source) : source.replace(/^~(?=\/)/, homedir);
+    const path = /^file:/i.test(source) ? fileURLToPath(source) : expandTilde(source, homedir());
     const real = resolveLinks(resolve(cwd, path));
     if (policy && accessTo(policy, real) === "none") throw refusal(source, `is refused. ${denial(policy, real)}`);
     const stats = await stat(real);

@@ -52,13 +52,15 @@ export function shellScript({ scratch }: Workspace, { command, workdir }: ShellR
   ].join("\n");
 }
 
+export const UNSTARTED = { output: "", exit_code: 130, error: "Stopped before it started." };
+
 export async function runInShell(request: ShellRequest, timeoutMs: number, context: ToolContext) {
   const { workspace, signal, released } = context;
   const command = new Command(workspace, context.callKey);
   if (!signal.aborted && !released.aborted) {
     await command.start({ script: shellScript(workspace, request, true), timeoutMs });
   }
-  if (!command.owner) return { output: "", exit_code: 130, error: "Stopped before it started." };
+  if (!command.owner) return UNSTARTED;
   const end = await command.wait({ signal, until: released, progress: () => context.progress() });
   if (!end) return { output: "", exit_code: -1, error: "It is still running." };
   return resultOf(command, end, context);

@@ -90,15 +90,16 @@ describe.each(launchers)("%s", (name) => {
     if (name !== "seatbelt") expect(notices).toEqual([expect.stringContaining("config (core.pager) changed")]);
   });
 
-  test.runIf(name === "bubblewrap")("what the user changes under a mount that holds is left alone", async () => {
-    const { run, sh, exists, write, notices } = sandboxed({ git: true });
-    const running = run(WAIT);
-    await until("the command", () => exists("began"));
-    sh("printf '[alias]\\ns = status\\n' >>.git/config; touch .git/hooks/pre-push");
-    write("go", "");
-    await running;
-    expect([sh("git config alias.s"), exists(".git/hooks/pre-push"), notices]).toEqual(["status\n", true, []]);
-  });
+  if (name === "bubblewrap")
+    test("what the user changes under a mount that holds is left alone", async () => {
+      const { run, sh, exists, write, notices } = sandboxed({ git: true });
+      const running = run(WAIT);
+      await until("the command", () => exists("began"));
+      sh("printf '[alias]\\ns = status\\n' >>.git/config; touch .git/hooks/pre-push");
+      write("go", "");
+      await running;
+      expect([sh("git config alias.s"), exists(".git/hooks/pre-push"), notices]).toEqual(["status\n", true, []]);
+    });
 
   test("the network is off when asked, or the task is refused", async () => {
     const { run, grants } = sandboxed({ grants: { network: false } });

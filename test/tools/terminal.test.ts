@@ -116,12 +116,14 @@ describe.each([...launchers, "no sandbox"])("under %s", (name) => {
     await until("the end of it", () => !running());
   });
 
-  test("a timeout kills a grandchild that ignores SIGTERM, and returns the output so far", async () => {
-    const { sleep, running } = uniqueSleep();
-    const result = await shellWorld(options).run(`echo so far; (trap '' TERM; ${sleep}) & wait`, { timeout: 0.7 });
-    expect(result).toMatchObject({ output: "so far\n", exit_code: 124 });
-    await until("the end of it", () => !running());
-  });
+  // Landlock ends processes just as no sandbox does, and the wait for KILL is long.
+  if (name !== "landlock")
+    test("a timeout kills a grandchild that ignores SIGTERM, and returns the output so far", async () => {
+      const { sleep, running } = uniqueSleep();
+      const result = await shellWorld(options).run(`echo so far; (trap '' TERM; ${sleep}) & wait`, { timeout: 0.7 });
+      expect(result).toMatchObject({ output: "so far\n", exit_code: 124 });
+      await until("the end of it", () => !running());
+    });
 
   test("a stop ends the command", async () => {
     const stop = new AbortController();

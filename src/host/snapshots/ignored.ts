@@ -1,28 +1,23 @@
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
 import type { Workspace } from "../../core/workspace.ts";
 import { tryGit } from "../git.ts";
+import { pacer } from "../pace.ts";
 import { storeOf } from "./writer.ts";
 
-/** What snapshots leave out can only be looked for on disk. */
-
-const SLICE_MS = 8;
-
-/** The files under `root` that `wanted` picks. It is asked of folders too, whose paths end in a slash. */
+/** The files on disk under `root` that `wanted` picks. It is asked of folders too, whose paths end in a slash. */
 export async function filesUnder(cwd: string, root: string, wanted: (path: string) => boolean) {
   const files = new Map<string, Stats>();
   const folders = [root];
-  let sliceEnd = performance.now() + SLICE_MS;
+  const breathe = pacer();
   for (const folder of folders) {
     for (const entry of ifReadable(() => readdirSync(join(cwd, folder), { withFileTypes: true })) ?? []) {
       const path = folder + entry.name + (entry.isDirectory() ? "/" : "");
       if (!wanted(path)) continue;
-      const stats = entry.isDirectory() ? void folders.push(path) : statsOf(`${cwd}/${path}`);
+      if (entry.isDirectory()) folders.push(path);
+      const stats = entry.isDirectory() ? undefined : statsOf(`${cwd}/${path}`);
       if (stats?.isFile() || stats?.isSymbolicLink()) files.set(path, stats);
-      if (performance.now() < sliceEnd) continue;
       await breathe();
-      sliceEnd = performance.now() + SLICE_MS;
     }
   }
   return files;

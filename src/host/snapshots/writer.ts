@@ -1,10 +1,10 @@
 import { accessSync, constants, existsSync, lstatSync, type Stats } from "node:fs";
 import { copyFile, mkdir, mkdtemp, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { hasCode } from "../../core/errors.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { git } from "../git.ts";
+import { pacer } from "../pace.ts";
 import { isWithin } from "../policy.ts";
 import { joinRaw, listFiles, type RawPath, splitRaw, toRaw } from "./listing.ts";
 
@@ -97,9 +97,9 @@ async function writeTree(workspace: Workspace, index: string, indexedAt: number 
   const inspect = inspector(cwd);
   const toCopy: RawPath[] = [];
   const entries: string[] = [];
-  let seen = 0;
+  const breathe = pacer();
   for (const path of new Set([...splitRaw(known), ...listed])) {
-    if (++seen % 1000 === 0) await nextTurn();
+    await breathe();
     const file = isHidden(path) ? undefined : inspect(path);
     if (typeof file === "string") {
       entries.push(`${FINGERPRINT_MODE} ${createHash("sha1").update(file).digest("hex")}\t${path}`);

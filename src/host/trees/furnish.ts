@@ -1,6 +1,5 @@
 import * as fs from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
 import { DeputeError } from "../../core/errors.ts";
 import { quote } from "../../core/shell.ts";
 import type { Workspace } from "../../core/workspace.ts";
@@ -8,6 +7,7 @@ import { runSandboxed } from "../command.ts";
 import { copyFileTo, relocate } from "../copy-tree.ts";
 import { git, tryGit } from "../git.ts";
 import { shorten } from "../output.ts";
+import { pacer } from "../pace.ts";
 import { resolveLinks } from "../paths.ts";
 import { accessTo, isWithin } from "../policy.ts";
 import { explainDenial } from "../sandbox/denials.ts";
@@ -35,8 +35,9 @@ export async function includedFiles(tree: TreeRecord): Promise<RawPath[]> {
 export async function copyInto(tree: TreeRecord, from: string, paths: readonly RawPath[], workspace: Workspace) {
   const guarded = { ...workspace.policy, sandbox: true };
   const isOurs = (path: string) => isWithin(homeOf(tree), path) && !isWithin(homeOf(tree), from);
-  for (const [index, path] of paths.map(fromRaw).entries()) {
-    if (index % 100 === 99) await breathe();
+  const breathe = pacer();
+  for (const path of paths.map(fromRaw)) {
+    await breathe();
     const [source, target] = [join(from, path), join(tree.path, path)];
     const found = fs.lstatSync(source, { throwIfNoEntry: false });
     if (!found || isOurs(source) || accessTo(guarded, source) === "none") continue;

@@ -6,6 +6,7 @@ import type { Workspace } from "../../core/workspace.ts";
 import { git } from "../git.ts";
 import { processIdentity } from "../identity.ts";
 import { fromRaw, splitRaw } from "../snapshots/listing.ts";
+import { discardSession } from "../workspace.ts";
 import { beginTree, checkOut, discard } from "./build.ts";
 import { copyInto, copyUnsaved, includedFiles, runSetup } from "./furnish.ts";
 import { commitAt, gitOnFiles, identityIn, inTree } from "./git.ts";
@@ -29,9 +30,8 @@ export async function withTrial<T>(
     return await use(trial, workspace);
   } finally {
     await discardTrial(trial);
-    for (const folder of [workspace.snapshots, workspace.scratch, workspace.records]) {
-      await rm(folder, { recursive: true, force: true });
-    }
+    await discardSession(workspace);
+    await rm(workspace.snapshots, { recursive: true, force: true });
   }
 }
 

@@ -1,5 +1,5 @@
 import { basename, join, relative, resolve } from "node:path";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Worktree } from "../../core/task.ts";
 import type { Grants } from "../../core/workspace.ts";
@@ -23,14 +23,13 @@ export interface WorktreePlan {
   readonly grants: Grants;
 }
 
-const refusal = (message: string) => new DeputeError("invalid_input", message);
-
 /** Names the trees and narrows the grants to them. Creates nothing. */
 export async function planWorktrees(request: WorktreeRequest): Promise<{ plans: WorktreePlan[]; notice?: string }> {
   const { grants, count, branch } = request;
   const checkout = await checkoutAround(grants);
   const head = await commitAt("HEAD", { cwd: checkout });
-  if (!head) throw refusal(`The git repository at ${checkout} has no commit for a worktree to start from. Make one.`);
+  if (!head)
+    throw invalidInput(`The git repository at ${checkout} has no commit for a worktree to start from. Make one.`);
 
   const folder = join(resolveLinks(resolve(request.home)), "worktrees");
   const plan = async (_: unknown, index: number): Promise<WorktreePlan> => {
@@ -75,8 +74,8 @@ async function checkoutAround({ cwd, env }: Grants): Promise<string> {
   // A repository of the whole home holds the user's settings, not this project.
   if (code === 0 && isWithin(checkout, cwd) && !isWithin(checkout, userHome(env))) return checkout;
   if (code !== 0 && !stderr.includes("not a git repository"))
-    throw refusal(`No worktree can be made: ${stderr.trim()}`);
-  throw refusal(
+    throw invalidInput(`No worktree can be made: ${stderr.trim()}`);
+  throw invalidInput(
     `${cwd} is not in a git repository, so it can have no worktree. Run git init and commit, or do without.`,
   );
 }
@@ -90,7 +89,7 @@ async function onBranch(branch: string, from: { folder: string; checkout: string
   const path = join(folder, `${label}-${fnv1a(`${await repositoryOf(checkout)}\0${branch}`)}`);
   const holder = await askGit(["for-each-ref", "--format=%(worktreepath)", ref], options);
   if (holder?.trim() && holder !== path) {
-    throw refusal(`The branch ${branch} is checked out in ${holder}. Switch away from it there, or name another.`);
+    throw invalidInput(`The branch ${branch} is checked out in ${holder}. Switch away from it there, or name another.`);
   }
   return { path, branch, checkout, base: (await askGit(["merge-base", head, ref], options)) ?? head };
 }

@@ -1,10 +1,10 @@
 import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
 import { messageOf } from "../../core/errors.ts";
 import type { TaskState } from "../../core/state.ts";
 import type { Worktree } from "../../core/task.ts";
 import { askGit, git } from "../git.ts";
+import { pacer } from "../pace.ts";
 import { isWithin } from "../policy.ts";
 import { fromRaw, splitRaw } from "../snapshots/listing.ts";
 import { homeOf } from "./record.ts";
@@ -33,8 +33,9 @@ async function strayChanges(worktree: Worktree, isSuspect: (time: number) => boo
   const unstaged = (await askGit(removed, options))?.split("\0").slice(0, -1) ?? [];
   const home = isWithin(homeOf(worktree), worktree.checkout) ? undefined : homeOf(worktree);
   const changed: string[] = [];
-  for (const [index, path] of [...new Set([...[...tracked, ...untracked].map(fromRaw), ...unstaged])].entries()) {
-    if (index % 1000 === 999) await breathe();
+  const breathe = pacer();
+  for (const path of new Set([...[...tracked, ...untracked].map(fromRaw), ...unstaged])) {
+    await breathe();
     const file = join(worktree.checkout, path);
     if (!(home && isWithin(home, file)) && isSuspect(changedAt(file))) changed.push(path);
   }

@@ -5,6 +5,7 @@ import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import { DeputeError } from "../../core/errors.ts";
 import { proxyFor } from "../../core/proxy.ts";
 import { withinTime } from "../deadline.ts";
+import type { Env } from "../environment.ts";
 import type { Guard } from "./guard.ts";
 
 export interface WebRequest {
@@ -17,7 +18,7 @@ export interface WebRequest {
   readonly redirects?: number;
   /** For the whole exchange, redirects included. */
   readonly seconds?: number;
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly env: Env;
   readonly signal: AbortSignal;
 }
 
