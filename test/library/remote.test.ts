@@ -63,7 +63,9 @@ test("another machine rebuilds commits, index and files, and does not repeat the
   expect((await task.status({ partial: true })).files_changed).toContain("half.txt");
   await a.close();
 
-  const result = await (await (await world.machine("b")).resume(task.id)).result();
+  const b = await world.machine("b");
+  expect(await (await b.task(task.id)).status()).toMatchObject({ orphaned: true, files_changed: [] });
+  const result = await (await b.resume(task.id)).result();
   expect(result).toMatchObject({ error: null, files_changed: ["a.txt", "b.txt", "c.txt", "d.txt", "seen.txt"] });
   expect(result.report.claims[0].verdict).toBe("PASS");
   expect(world.onRemote("show work:seen.txt")).toBe("mine\n D a.txt\nA  c.txt\n?? d.txt\n");
