@@ -1,12 +1,15 @@
-import { mkdirSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
-import { expect, onTestFinished, test } from "vitest";
+import { appendFileSync, mkdirSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { LEASE_MS } from "../../src/doors/vault/claims.ts";
 import { initVault } from "../../src/doors/vault/files.ts";
 import { addBrief, startVault } from "../../src/doors/vault/index.ts";
 import { runVault } from "../../src/doors/vault/run.ts";
 import { vaultStatus } from "../../src/doors/vault/scan.ts";
+import { isBeingWritten } from "../../src/host/open-files.ts";
 import { scratch } from "../support/scratch.ts";
 import { call, createWorld, say, until } from "../support/world.ts";
+
+vi.mock("../../src/host/open-files.ts", { spy: true });
 
 /** A vault that is worked in this process. `vaultConfig(world)` gives the `vault` section. */
 async function openVault({ vaultConfig = () => ({}), reply = say("done") } = {}) {
@@ -129,4 +132,60 @@ test("a server works vault.path as briefs arrive, and says when it cannot", asyn
   const depute = await world.open({ config: { vault: { path: world.write("a-file", "") } } });
   await startVault({ ...door, depute })();
   expect(logs.at(-1)).toContain("is not being watched");
+});
+
+test("a brief that is finished and closed just after the scan is run whole", async () => {
+  const { world, dir, run } = await openVault();
+  utimesSync(world.write(`${dir}/tasks/slow.md`, "The first half"), 1, Date.now() / 1000 - 5);
+  vi.mocked(isBeingWritten).mockImplementationOnce((path) => {
+    appendFileSync(path, " and the second");
+    utimesSync(path, 1, 1);
+    return false;
+  });
+  await run();
+  expect(world.turns.map(({ told }) => /first half.*/.exec(told)[0])).toEqual(["first half and the second"]);
+});
+
+test("a task that passed is reported, though crashes kept its id out of the claim", async () => {
+  const { world, dir, states, run, put } = await openVault();
+  put("a", "Work");
+  await run();
+  const claim = JSON.parse(world.read(`${dir}/claims/a.1.json`));
+  world.write(
+    `${dir}/claims/a.3.json`,
+    JSON.stringify({ ...claim, owner: "gone", renewed: 1, taskId: undefined, crashes: 5 }),
+  );
+  await run();
+  expect(await states()).toEqual({ a: "passed" });
+  expect(world.turns).toHaveLength(1);
+});
+
+test("an edited brief runs again and keeps its old report, but a resaved one does not", async () => {
+  const { world, dir, run, put } = await openVault();
+  for (const text of ["Work\n", "\ufeffWork\r\n", "Other work\n"]) {
+    put("a", text);
+    await run();
+  }
+  expect(world.turns).toHaveLength(2);
+  expect(readdirSync(`${dir}/reports`).sort()).toEqual(["a-report-2.md", "a-report.md"]);
+});
+
+test("a worker writes in its own folder and nowhere else in the vault", async () => {
+  const paths = ["out.md", "../../reports/x.md", "../../claims/a.9.json", "../../tasks/b.md"];
+  const reply = ({ step }) => (paths[step] ? call("write_file", { path: paths[step], content: "x" }) : say("done"));
+  const { world, dir, run, put } = await openVault({ reply });
+  put("a", "Work");
+  await run();
+  expect(paths.filter((path) => world.exists(`${dir}/work/a/${path}`))).toEqual(["out.md"]);
+});
+
+test("briefs on one branch all run, and the checkout is never switched", async () => {
+  const { world, states, run, put } = await openVault();
+  const text = `---\nafter: []\n---\n# Task: Work\n\n**Repo:** ${world.dir}\n**Branch:** topic\n`;
+  for (const name of ["a", "b"]) put(name, text);
+  put("c", "---\nafter:\n  - a\n  - b.md\n---\nWork");
+  put("d", "---\nafter: [a, nobody]\n---\nWork");
+  await run();
+  expect(await states()).toEqual({ a: "passed", b: "passed", c: "passed", d: "failed" });
+  expect(world.sh("git branch --show-current")).toBe("main\n");
 });

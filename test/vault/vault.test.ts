@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, utimesSync, writeSync } from "node:fs";
+import { closeSync, openSync, utimesSync, writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { call, createWorld, hang, say, until } from "../support/world.ts";
@@ -39,16 +39,6 @@ test("a brief that gets further after each crash is not given up", async () => {
   expect(await states()).toEqual({ a: "passed" });
 });
 
-test("a task that passed is reported, though crashes kept its id out of the claim", async () => {
-  const { world, dir, states, run } = await vaultWith({ a: "Work" });
-  await run().done;
-  const claim = JSON.parse(world.read(`${dir}/claims/a.1.json`));
-  world.write(`${dir}/claims/a.3.json`, JSON.stringify({ ...claim, taskId: undefined, crashes: 5 }));
-  await run().done;
-  expect(await states()).toEqual({ a: "passed" });
-  expect(world.turns).toHaveLength(1);
-});
-
 test("worker report exists but orchestrator ignores it: an empty home reads the same states", async () => {
   const { world, dir, states, run } = await vaultWith({
     a: "Work\n\n**Report:** reports/same.md",
@@ -75,35 +65,6 @@ test("a replaced worker writes no report", async () => {
   answer();
   expect((await worker.done).stderr).toContain("taken a over");
   expect(world.exists(`${dir}/reports/a-report.md`)).toBe(false);
-});
-
-test("an edited brief runs again and keeps its old report, but a resaved one does not", async () => {
-  const { world, dir, run } = await vaultWith({ a: "Work\n" });
-  for (const text of ["Work\n", "\ufeffWork\r\n", "Other work\n"]) {
-    utimesSync(world.write(`${dir}/tasks/a.md`, text), 1, 1);
-    await run().done;
-  }
-  expect(world.turns).toHaveLength(2);
-  expect(readdirSync(`${dir}/reports`).sort()).toEqual(["a-report-2.md", "a-report.md"]);
-});
-
-test("a worker writes in its own folder and nowhere else in the vault", async () => {
-  const paths = ["out.md", "../../reports/x.md", "../../claims/a.9.json", "../../tasks/b.md"];
-  const reply = ({ step }) => (paths[step] ? call("write_file", { path: paths[step], content: "x" }) : say("done"));
-  const { world, dir, run } = await vaultWith({ a: "Work" }, reply);
-  await run().done;
-  expect(paths.filter((path) => world.exists(`${dir}/work/a/${path}`))).toEqual(["out.md"]);
-});
-
-test("briefs on one branch all run, and the checkout is never switched", async () => {
-  const { world, dir, states, run } = await vaultWith({});
-  const text = `---\nafter: []\n---\n# Task: Work\n\n**Repo:** ${world.dir}\n**Branch:** topic\n`;
-  for (const name of ["a", "b"]) utimesSync(world.write(`${dir}/tasks/${name}.md`, text), 1, 1);
-  utimesSync(world.write(`${dir}/tasks/c.md`, "---\nafter:\n  - a\n  - b.md\n---\nWork"), 1, 1);
-  utimesSync(world.write(`${dir}/tasks/d.md`, "---\nafter: [a, nobody]\n---\nWork"), 1, 1);
-  await run().done;
-  expect(await states()).toEqual({ a: "passed", b: "passed", c: "passed", d: "failed" });
-  expect(world.sh("git branch --show-current")).toBe("main\n");
 });
 
 test.runIf(process.platform === "linux")("a brief that its writer still has open is not run in part", async () => {

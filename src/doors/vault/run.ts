@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { isBeingWritten } from "../../host/open-files.ts";
@@ -40,7 +41,10 @@ export async function runVault(given: Desk, { watch = false } = {}): Promise<Bri
     firstSeen.set(brief, since);
     const stillFor = Date.now() - since;
     const left = SETTLE_MS[isFaulty ? "faulty" : watch ? "watched" : "found"] - stillFor;
-    return left <= 0 && stillFor < SETTLE_MS.open && isBeingWritten(brief.path) ? SETTLE_MS.watched : left;
+    if (left > 0) return left;
+    if (stillFor < SETTLE_MS.open && isBeingWritten(brief.path)) return SETTLE_MS.watched;
+    // Its writer may have finished since the scan read it.
+    return lstatSync(brief.path, { throwIfNoEntry: false })?.mtimeMs === brief.modified ? 0 : SETTLE_MS.watched;
   }
 
   async function start(entry: Entry, fault: string | undefined): Promise<void> {

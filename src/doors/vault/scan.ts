@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import { remembered } from "../../core/remembered.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { isBriefFile, locate, readBrief, type VaultBrief } from "./briefs.ts";
@@ -63,7 +63,7 @@ export class Scanner {
     this.dir = resolveLinks(resolve(dir));
     this.#timezone = timezone;
     if (existsSync(join(this.dir, "tasks"))) return;
-    throw new DeputeError("invalid_input", `${dir} has no tasks/ folder. Make a vault there with: depute vault init`);
+    throw invalidInput(`${dir} has no tasks/ folder. Make a vault there with: depute vault init`);
   }
 
   async scan(): Promise<Entry[]> {
@@ -75,7 +75,7 @@ export class Scanner {
       if (found.size % 200 === 199) await breathe();
       const stats = lstatSync(`${dir}/tasks/${file}`, { throwIfNoEntry: false });
       if (!stats?.size || stats.isDirectory()) continue;
-      const stamp = `${stats.ctimeMs} ${stats.size}`;
+      const stamp = `${stats.ctimeMs} ${stats.mtimeMs} ${stats.size}`;
       const known = this.#known.get(file);
       const brief = known?.stamp === stamp ? known.entry.brief : await readBrief(file, stats, reading);
       const number = numbers.get(brief.name);
