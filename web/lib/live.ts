@@ -1,5 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { messageOf } from "../../src/core/errors.ts";
 import type { Changed } from "../../src/doors/dashboard/shapes.ts";
 import { api, request } from "./api.ts";
 
@@ -96,8 +97,7 @@ export function useLive<Value>(path: string, options: { taskId?: string; pauseMs
         setLoaded({ path, value: await api<Value>(path, undefined, leaving.signal) });
       } catch (error) {
         if (leaving.signal.aborted) return;
-        const message = error instanceof Error ? error.message : String(error);
-        setLoaded((last) => ({ path, value: last.path === path ? last.value : undefined, error: message }));
+        setLoaded((last) => ({ path, value: last.path === path ? last.value : undefined, error: messageOf(error) }));
       }
     }
     const stop = onChange(taskId, load, pauseMs, everyMs);

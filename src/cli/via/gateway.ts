@@ -4,6 +4,7 @@ import type { Settings } from "../../config/index.ts";
 import { DeputeError, messageOf } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import { keysOf } from "../../doors/server/keys.ts";
+import { OWNER } from "../../doors/server/owner.ts";
 import { planServer } from "../../doors/server/plan.ts";
 import { portHolder } from "../../doors/server/ports.ts";
 import { findServer, logPathOf, type ServerRecord } from "../../doors/server/record.ts";
@@ -37,12 +38,10 @@ export const send: Send = async (request, options, context) => {
 };
 
 async function startRun({ url, pid }: ServerRecord, settings: Settings, body: object, key?: string): Promise<string> {
-  const keys = keysOf(settings);
-  const [anyKey = ""] = keys.values();
   const response = await fetch(`${url}/v1/runs`, {
     method: "POST",
     headers: {
-      authorization: `Bearer ${keys.get("default") ?? anyKey}`,
+      authorization: `Bearer ${keysOf(settings).get(OWNER) ?? ""}`,
       "content-type": "application/json",
       ...(key !== undefined && { "idempotency-key": encodeURIComponent(key) }),
     },

@@ -25,7 +25,7 @@ export const RUN_OPTIONS = {
   tz: { value: "ZONE", help: "Via cron: the schedule's time zone" },
 } as const satisfies Options;
 
-export type RunValues = Values<typeof RUN_OPTIONS & typeof GLOBAL_OPTIONS>;
+type RunValues = Values<typeof RUN_OPTIONS & typeof GLOBAL_OPTIONS>;
 type Name = keyof RunValues;
 
 /** Hands a task to one transport, and resolves with the exit code. */

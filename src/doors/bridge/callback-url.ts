@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import { addressGuard, isPublicAddress } from "../../host/web/guard.ts";
 
 const SETTING = "server.callback_hosts";
@@ -8,11 +8,10 @@ const SETTING = "server.callback_hosts";
 export async function allowedCallbackUrl(written: string, hosts: readonly string[]): Promise<URL> {
   const url = URL.canParse(written) ? new URL(written) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-    throw new DeputeError("invalid_input", "callback_url must be an http or https URL.");
+    throw invalidInput("callback_url must be an http or https URL.");
   }
   if (await isListed(url, hosts)) return url;
-  throw new DeputeError(
-    "invalid_input",
+  throw invalidInput(
     `This server sends no callbacks to ${url.host}. Use hermes_wait, or have the host added to ${SETTING}.`,
   );
 }

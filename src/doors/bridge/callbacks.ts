@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import { CALLBACK, type Callback, type StoredRecord } from "../../core/records.ts";
 import type { Door } from "../server/door.ts";
+import type { Keys } from "../server/keys.ts";
 import { OWNER } from "../server/owner.ts";
 import { allowedCallbackUrl } from "./callback-url.ts";
 import { costSnapshots, firstCharacters, statusName } from "./shapes.ts";
@@ -15,9 +16,7 @@ const RETRY_SECONDS = [1, 5, 30, 120, 600, 1800, 3600, 7200, 18_000, 54_000];
 const GONE = 410;
 const SUMMARY_CHARACTERS = 1000;
 
-type Keys = ReadonlyMap<string, string>;
-
-/** Sends the outbox, at least once each. `keys` maps a caller's name to its key. Returns the way to stop. */
+/** Sends the outbox, at least once each. Returns the way to stop. */
 export function startCallbacks(door: Door, keys: Keys): () => Promise<void> {
   const stopping = new AbortController();
   const inFlight = new Set<Promise<void>>();

@@ -1,4 +1,4 @@
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import type { Task } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
@@ -131,7 +131,7 @@ export function readTools(): BridgeTool[] {
       },
       async run({ session_id, transcript_jsonl, original_prompt }, { depute }) {
         if (session_id === undefined && transcript_jsonl === undefined) {
-          throw new DeputeError("invalid_input", "Give a session_id or transcript_jsonl.");
+          throw invalidInput("Give a session_id or transcript_jsonl.");
         }
         const source =
           transcript_jsonl === undefined ? { sessionId: session_id } : { transcriptText: transcript_jsonl };

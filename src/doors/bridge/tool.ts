@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import type { Door } from "../server/door.ts";
 import { OWNER, requireOwn } from "../server/owner.ts";
@@ -59,7 +59,7 @@ export function bridgeTool<Shape extends z.core.$ZodShape>(name: string, definit
         return run(parsed.data, connection, signal);
       }
       const faults = parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
-      throw new DeputeError("invalid_input", `Check the arguments of ${name}. ${faults.join("; ")}`);
+      throw invalidInput(`Check the arguments of ${name}. ${faults.join("; ")}`);
     },
   };
 }

@@ -1,4 +1,4 @@
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import type { RespondOptions, TaskHandle } from "../../library/api.ts";
 import { specOf } from "../../library/specs/spec-of.ts";
@@ -17,7 +17,7 @@ async function optionsFor(connection: Connection, delivery: Delivery, scope: str
   const { name, caller, depute, sandbox } = connection;
   const { callback_url: callbackUrl, idempotency_key: key } = delivery;
   if (callbackUrl !== undefined) {
-    if (name === "mcp") throw new DeputeError("invalid_input", "Callbacks need `depute serve`. Use hermes_wait.");
+    if (name === "mcp") throw invalidInput("Callbacks need `depute serve`. Use hermes_wait.");
     await allowedCallbackUrl(callbackUrl, depute.settings.config.server.callback_hosts);
   }
   return {
@@ -39,7 +39,7 @@ async function instructable(connection: Connection, id: string): Promise<TaskHan
   const { door, worker } = await specOf(task);
   if (door === connection.name && worker === undefined) return task;
   const problem = `Task ${task.id} was not submitted through this bridge, so it takes no orders here.`;
-  throw new DeputeError("invalid_input", `${problem} Use hermes_submit.`);
+  throw invalidInput(`${problem} Use hermes_submit.`);
 }
 
 /** The tools that start, change or check work. */
@@ -66,7 +66,7 @@ export function workTools(): BridgeTool[] {
         const served = depute.settings.profile;
         if (profile !== undefined && profile !== served) {
           const advice = "Leave out `profile`, or connect to that profile's own server.";
-          throw new DeputeError("invalid_input", `This server runs only the profile ${served}. ${advice}`);
+          throw invalidInput(`This server runs only the profile ${served}. ${advice}`);
         }
         const task = await depute.submit({ ...(await optionsFor(connection, rest, "")), goal: prompt, cwd });
         return { task_id: task.id, status: statusName(await task.status()) };
@@ -87,7 +87,7 @@ export function workTools(): BridgeTool[] {
         const id = input.task_id ?? input.session_id;
         const message = input.prompt ?? input.message;
         if (id === undefined || message === undefined) {
-          throw new DeputeError("invalid_input", "Give a task_id or session_id, and a prompt or message.");
+          throw invalidInput("Give a task_id or session_id, and a prompt or message.");
         }
         const { session_id } = await (await connection.depute.task(id)).status();
         const latest = await instructable(connection, session_id);

@@ -13,7 +13,7 @@ import { Scheduler } from "./scheduler.ts";
 /** Another process may add a job at any time, so the server asks the index of due times this often. */
 const POLL_MS = 500;
 
-export interface TickOptions {
+interface TickOptions {
   /** The clock. Default: `Date.now`. */
   readonly now?: () => number;
   /** Ends the waiting. The next scheduler finishes the runs. */

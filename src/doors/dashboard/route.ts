@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import * as z from "../../core/schema.ts";
 import { parseRequest } from "../gateway/requests.ts";
 import type { Authenticated } from "../server/door.ts";
@@ -32,7 +32,7 @@ function parseQuery<Query>(schema: z.ZodMiniType<Query>, given: Record<string, s
   // A form sends its blank fields too.
   const result = schema.safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== "")));
   if (result.success) return result.data;
-  throw new DeputeError("invalid_input", `The query is not valid:\n${z.prettifyError(result.error)}`);
+  throw invalidInput(`The query is not valid:\n${z.prettifyError(result.error)}`);
 }
 
 export function route<Query = undefined, Body = undefined>(

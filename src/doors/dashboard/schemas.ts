@@ -1,4 +1,4 @@
-// What the API takes and sends. `satisfies` holds each reply to its type in shapes.ts.
+// What the API takes and sends. `satisfies` holds a reply that the library makes to the library's type.
 import * as z from "../../core/schema.ts";
 import type * as Shape from "./shapes.ts";
 
@@ -29,7 +29,7 @@ export const newBrief = z.strictObject({
   goal: text,
   acceptance: z.optional(texts),
   worktree: z.optional(flag),
-}) satisfies Of<Shape.NewBrief>;
+});
 
 export const failure = z.object({ error: z.object({ message: text, code: text }) });
 
@@ -58,8 +58,9 @@ export const taskPage = z.object({
     tokens: number,
     usd: maybeNumber,
   }),
+  /** The `before` of the next page. */
   next: maybeText,
-}) satisfies Of<Shape.TaskPage>;
+});
 
 const report = z.object({
   confidence,
@@ -133,7 +134,7 @@ export const eventPage = z.object({
   more: flag,
 });
 
-export const diff = z.object({ diff: text }) satisfies Of<Shape.Diff>;
+export const diff = z.object({ diff: text });
 
 export const plan = z.object({
   title: text,
@@ -165,7 +166,7 @@ export const attention = z.object({
     task_id: maybeText,
     at: maybeText,
   }),
-}) satisfies Of<Shape.Attention>;
+});
 
 export const schedules = z.object({
   scheduler_running: flag,
@@ -178,21 +179,22 @@ export const schedules = z.object({
     next_run_at: maybeText,
     runs: listOf({ at: text, status: text, why: maybeText, task_id: maybeText }),
   }),
-}) satisfies Of<Shape.Schedules>;
+});
 
 export const vault = z.object({
   path: maybeText,
   briefs: listOf({ name: text, title: text, state: text, overdue: flag, task_id: maybeText, confidence: maybeText }),
-}) satisfies Of<Shape.Vault>;
+});
 
 export const runners = z.object({
   backlog: number,
   cwd: text,
   runners: listOf({ id: text, host: text, pid: number, alive: flag, running: number }),
-}) satisfies Of<Shape.Runners>;
+});
 
 export const spend = z.object({
   rows: listOf({ day: text, model: text, requests: number, tokens: number, usd: maybeNumber }),
-}) satisfies Of<Shape.Spend>;
+});
 
-export const changed = z.object({ ids: texts }) satisfies Of<Shape.Changed>;
+/** The tasks that changed, and their roots. */
+export const changed = z.object({ ids: texts });

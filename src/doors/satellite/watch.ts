@@ -4,7 +4,7 @@ import { oneLine } from "../../core/text.ts";
 import { type BridgeAddress, isFault, type Reply } from "../../workers/bridge/client.ts";
 import { type Clock, isOutage, Link } from "../../workers/bridge/link.ts";
 
-export interface WatchOptions {
+interface WatchOptions {
   /** Gets each line. They are few, since each one may interrupt an agent. */
   readonly say: (line: string) => void;
   /** Told when the very first contact fails, which is more often a wrong URL than an outage. */

@@ -26,9 +26,9 @@ async function ownTask(depute: Depute, caller: string, id: string): Promise<Task
 export async function seenBy<Item>(
   depute: Depute,
   key: string,
-  items: readonly Item[],
+  items: Item[],
   idOf: (item: Item) => string,
-): Promise<readonly Item[]> {
+): Promise<Item[]> {
   if (key === OWNER) return items;
   const tasks = await Promise.all(items.map((item) => ownTask(depute, key, idOf(item))));
   return items.filter((_, index) => tasks[index]);

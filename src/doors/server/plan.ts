@@ -3,12 +3,12 @@ import { join, resolve } from "node:path";
 import { invalidConfig } from "../../config/endpoint.ts";
 import type { Settings } from "../../config/index.ts";
 import { toBoolean } from "../../config/tidy.ts";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import { type Address, addressOf, isLoopback } from "./address.ts";
 import { corsOrigins } from "./guards.ts";
 import { type Keys, keysOf, requireStrongKeys } from "./keys.ts";
 
-export interface ServerPlan extends Address {
+interface ServerPlan extends Address {
   /** Empty only on loopback. If the owner's is missing, it is generated. */
   readonly keys: Keys;
   readonly cwd: string;
@@ -30,7 +30,7 @@ export function planServer(settings: Settings, folder = "."): ServerPlan {
   corsOrigins(env.API_SERVER_CORS_ORIGINS);
   const cwd = resolve(folder);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new DeputeError("invalid_input", `${cwd} is not a folder. Give --cwd one for tasks to work in.`);
+    throw invalidInput(`${cwd} is not a folder. Give --cwd one for tasks to work in.`);
   }
   return { ...address, keys, cwd };
 }

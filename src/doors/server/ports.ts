@@ -10,7 +10,7 @@ import type { Address } from "./address.ts";
 /** Room for a burst of connections that arrives while the process is busy. */
 const BACKLOG = 4096;
 
-export interface PortHolder {
+interface PortHolder {
   readonly pid: number;
   readonly name: string;
 }

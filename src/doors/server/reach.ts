@@ -1,5 +1,5 @@
 import { resolveToolsets } from "../../config/toolsets.ts";
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import type { TaskHandle } from "../../library/api.ts";
 import { specOf } from "../../library/specs/spec-of.ts";
@@ -26,7 +26,7 @@ export function requireInReach(door: Door, spec: TaskSpec): void {
   const excess = excessOf(door, spec);
   if (!excess) return;
   const next = "Start a new task, or use the depute command on its host.";
-  throw new DeputeError("invalid_input", `This task ${excess}, so the server's key cannot direct it. ${next}`);
+  throw invalidInput(`This task ${excess}, so the server's key cannot direct it. ${next}`);
 }
 
 /** The task, if this key may give it orders. */

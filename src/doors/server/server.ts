@@ -15,11 +15,7 @@ import { jsonLog } from "./log.ts";
 import { listen } from "./ports.ts";
 
 /** What works in the background. Each returns the way to stop it. */
-const SERVICES: readonly ((door: Door, keys: Map<string, string>) => () => Promise<void>)[] = [
-  startCallbacks,
-  startScheduler,
-  startVault,
-];
+const SERVICES = [startCallbacks, startScheduler, startVault];
 
 /** These bound the arrival of a request and an idle connection, never a response. Proxies idle for 60 s. */
 const TIMEOUTS = { headersTimeout: 60_000, requestTimeout: 300_000, keepAliveTimeout: 75_000 };
@@ -38,7 +34,7 @@ export interface ServerOptions extends Address {
   readonly writeLog?: (line: string) => void;
 }
 
-export interface RunningServer {
+interface RunningServer {
   readonly url: string;
   readonly port: number;
   readonly log: Door["log"];
@@ -89,7 +85,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const close: RunningServer["close"] = ({ drainMs = 0 } = {}) => (closed ??= shutDown(drainMs));
 
   try {
-    for (const start of SERVICES) stops.push(start(door, new Map(keys)));
+    for (const start of SERVICES) stops.push(start(door, keys));
     await depute.work();
   } catch (error) {
     await close();

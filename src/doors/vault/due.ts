@@ -1,4 +1,4 @@
-import { DeputeError } from "../../core/errors.ts";
+import { invalidInput } from "../../core/errors.ts";
 import { remembered } from "../../core/remembered.ts";
 import { oneLine } from "../../core/text.ts";
 import { DAY, hostZone, wallTime } from "../../library/cron/zone.ts";
@@ -136,6 +136,6 @@ export function parseDue(
   } catch (error) {
     const cause = error instanceof RangeError ? "is in an unknown time zone" : (error as Error).message;
     const next = "Write it like 2027-01-31 or 2027-01-31 17:00 Europe/Paris.";
-    throw new DeputeError("invalid_input", `The due date ${JSON.stringify(line)} ${cause}. ${next}`);
+    throw invalidInput(`The due date ${JSON.stringify(line)} ${cause}. ${next}`);
   }
 }

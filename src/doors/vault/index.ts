@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { parseBrief } from "../../brief/index.ts";
-import { DeputeError, messageOf } from "../../core/errors.ts";
+import { DeputeError, invalidInput, messageOf } from "../../core/errors.ts";
 import type { Door } from "../server/door.ts";
 import { isBriefFile, nameOf } from "./briefs.ts";
 import { createFile, initVault, numbered } from "./files.ts";
@@ -15,7 +15,7 @@ export async function addBrief(dir: string, { text, name }: { text: string; name
   const { title } = await parseBrief({ goal: text });
   const file = `${name === undefined ? nameFor(title) : nameOf(name)}.md`;
   if (!isBriefFile(file) || /[/\\\p{Cc}]/u.test(file)) {
-    throw new DeputeError("invalid_input", `${JSON.stringify(file)} cannot name a brief. Use a plain file name.`);
+    throw invalidInput(`${JSON.stringify(file)} cannot name a brief. Use a plain file name.`);
   }
   await initVault(dir);
   for (let n = 1; ; n++) {

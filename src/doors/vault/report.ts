@@ -5,13 +5,11 @@ import { hasPassed, type Task } from "../../core/task.ts";
 import { oneLine, plain } from "../../core/text.ts";
 import { renderReport } from "../../verify/report.ts";
 
-export interface VaultReport {
+interface VaultReport {
   readonly briefName: string;
   readonly brief: Brief;
   readonly task: Task;
   readonly diff?: string | undefined;
-  /** Where the run departed from the brief, beyond the bullets that were not met. */
-  readonly deviations?: readonly string[] | undefined;
 }
 
 const MOST_DIFF_LINES = 400;
@@ -60,7 +58,7 @@ function ungraded({ cost }: Task): string {
   return `## Report\n\nNothing was verified.\n\n### Cost\n\nTotal: ${cost.totalTokens} tokens, cost ${price}.\n`;
 }
 
-export function renderVaultReport({ briefName, brief, task, diff, deviations = [] }: VaultReport): string {
+export function renderVaultReport({ briefName, brief, task, diff }: VaultReport): string {
   const { report, worktree, exit_reason, error } = task;
   const claims = report?.claims ?? [];
   const unmet = claims.filter(({ kind, verdict }) => kind === "user_requirement" && verdict !== "PASS");
@@ -68,7 +66,6 @@ export function renderVaultReport({ briefName, brief, task, diff, deviations = [
     ...(exit_reason === "completed" ? [] : [`The task ended early (${exit_reason})${error ? `: ${error}` : "."}`]),
     ...(task.truncated ? ["The answer is incomplete."] : []),
     ...unmet.map(({ verdict, text }) => `${verdict === "FAIL" ? "Not met" : "Not confirmed"}: ${text}`),
-    ...deviations,
   ];
   const facts = [
     `- Brief: ${inline(brief.title)}`,
