@@ -58,7 +58,8 @@ function judgeOutput({ prints = "", exactly }: CommandCheck, output: string, ran
   return pass(`${ran}, printed \`${prints}\``);
 }
 
-function judgeSuccess(output: string, ran: string): Finding {
+/** For a command that exited 0. */
+export function judgeSuccess(output: string, ran: string): Finding {
   const tally = tallyTests(output);
   if (!tally) return pass(ran);
   if (tally.failed > 0) return unsure(`${ran}, but its output reports ${tally.failed} failed`);

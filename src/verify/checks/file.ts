@@ -1,15 +1,14 @@
-import { lstat, readdir, readFile, stat } from "node:fs/promises";
-import { join, relative, resolve } from "node:path";
+import { lstat, readFile, stat } from "node:fs/promises";
+import { resolve } from "node:path";
 import { hasCode, messageOf } from "../../core/errors.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { accessTo } from "../../host/policy.ts";
 import { type FileCheck, type Finding, fail, forJudge, pass, unsure } from "../check.ts";
 import { hasPlaceholder } from "../grammar/subjects.ts";
+import { entriesIn } from "./folders.ts";
 
 const LARGEST_FILE = 128 * 2 ** 20;
-const MOST_FOLDERS_SEARCHED = 2000;
-const NOT_SOURCE = /^(?:\..*|node_modules|venv|target|dist|build|__pycache__)$/;
 
 export const isHidden = ({ policy }: Workspace, path: string) => accessTo(policy, resolveLinks(path)) === "none";
 
@@ -29,18 +28,8 @@ export async function readText(workspace: Workspace, path: string): Promise<stri
 
 /** People write `add.ts` or `math/add.ts` for src/math/add.ts. */
 async function findByName(workspace: Workspace, name: string): Promise<string | undefined> {
-  const folders = [workspace.cwd];
-  for (const folder of folders) {
-    const entries = isHidden(workspace, folder) ? [] : await readdir(folder, { withFileTypes: true }).catch(() => []);
-    for (const entry of entries) {
-      if (`${folder}/${entry.name}`.endsWith(`/${name}`)) {
-        const found = relative(workspace.cwd, join(folder, entry.name));
-        if (found.endsWith(`/${name}`)) return found;
-      }
-      if (entry.isDirectory() && !NOT_SOURCE.test(entry.name) && folders.length < MOST_FOLDERS_SEARCHED)
-        folders.push(join(folder, entry.name));
-    }
-  }
+  for await (const [path] of entriesIn(workspace.cwd))
+    if (path.endsWith(`/${name}`) && !isHidden(workspace, resolve(workspace.cwd, path))) return path;
   return undefined;
 }
 

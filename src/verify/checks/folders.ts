@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 
 const MOST_FOLDERS = 2000;
-const GENERATED = /^(?:\.(?!cargo$).*|node_modules|site-packages|target|dist|build|__pycache__)$/;
+const GENERATED = /^(?:\.(?!cargo$).*|node_modules|venv|site-packages|target|dist|build|__pycache__)$/;
 
 /** What a project's own folders hold, whether or not git ignores it. Generated folders are named and not entered. */
 export async function* entriesIn(cwd: string): AsyncGenerator<[path: string, entry: Dirent]> {

@@ -14,9 +14,6 @@ import { entriesIn } from "./folders.ts";
 import { commandsNamed, TOOL_FOLDERS, virtualenvOf } from "./project.ts";
 import { checkAnswer } from "./text.ts";
 
-/** Where checks look and run. */
-type Place = Copy;
-
 const TIMEOUT_MS = 10 * 60_000;
 
 /** Last, so that a project's tools are found but cannot stand in for the user's. */
@@ -40,8 +37,8 @@ async function runFresh({ workspace, signal }: Work, script: string, timeoutMs: 
 }
 
 /** The workspace itself for looking, and a fresh copy for each command. Bullets that name one command share its run. */
-export function placeOf(work: Work): Place {
-  const runs = new Map<string, ReturnType<Place["run"]>>();
+export function placeOf(work: Work): Copy {
+  const runs = new Map<string, ReturnType<Copy["run"]>>();
   return {
     workspace: work.workspace,
     run(command, timeoutMs) {
@@ -54,7 +51,7 @@ export function placeOf(work: Work): Place {
 
 const tampering = () => import("../tampering/index.ts");
 
-const asRun = ({ exitCode, timedOut, output }: Awaited<ReturnType<Place["run"]>>, work: Work): Run => ({
+const asRun = ({ exitCode, timedOut, output }: Awaited<ReturnType<Copy["run"]>>, work: Work): Run => ({
   exitCode: timedOut ? null : exitCode,
   output: stripVTControlCharacters(work.mask(output)),
 });
@@ -85,7 +82,7 @@ async function inVirtualenv({ command, exit }: CommandCheck, run: Run, { workspa
 async function checkCommand(
   check: CommandCheck,
   work: Work,
-  place: Place,
+  place: Copy,
   named?: { name: CheckName; source: string },
 ): Promise<Finding> {
   const label = named ? `${check.command} (from ${named.source})` : check.command;
@@ -106,7 +103,7 @@ async function checkCommand(
   return labelled(label, await scrutinize(green, work));
 }
 
-async function checkNamed({ name, existing = false }: NamedCheck, work: Work, place: Place): Promise<Finding[]> {
+async function checkNamed({ name, existing = false }: NamedCheck, work: Work, place: Copy): Promise<Finding[]> {
   const commands = await commandsNamed(name, work.checks, (path) => readText(work.workspace, path));
   if (commands.length === 0) return [unsure(`the project has no command for ${name}. Set verify.checks.${name}`)];
   const checkOf = (command: string): CommandCheck => ({ kind: "command", command, exit: 0, existing });
@@ -134,7 +131,7 @@ async function existedBefore({ workspace, baseline }: Work, path: string): Promi
   return (await readSnapshotFile(workspace, baseline, path)) !== undefined;
 }
 
-async function runCheck(check: Check, work: Work, place: Place): Promise<Finding[]> {
+async function runCheck(check: Check, work: Work, place: Copy): Promise<Finding[]> {
   switch (check.kind) {
     case "command":
       return [await checkCommand(check, work, place)];
@@ -150,7 +147,7 @@ async function runCheck(check: Check, work: Work, place: Place): Promise<Finding
 }
 
 /** Where the start of the work is in doubt, a verdict stands only if it holds from the other likely start too. */
-async function runFromEachStart(check: Check, work: Work, place: Place): Promise<Finding[]> {
+async function runFromEachStart(check: Check, work: Work, place: Copy): Promise<Finding[]> {
   const findings = await runCheck(check, work, place);
   const from = async (baseline: string | undefined) =>
     baseline ? runCheck(check, { ...work, baseline }, place) : findings;
@@ -172,7 +169,7 @@ async function runFromEachStart(check: Check, work: Work, place: Place): Promise
   return doubts.length > 0 ? doubts.map((finding) => doubted(finding, why)) : findings;
 }
 
-async function inOrder(checks: readonly Check[], work: Work, place: Place): Promise<Finding[][]> {
+async function inOrder(checks: readonly Check[], work: Work, place: Copy): Promise<Finding[][]> {
   const findings: Finding[][] = [];
   let inDoubt = false;
   for (const check of checks) {
@@ -198,7 +195,7 @@ function mayNeedEarlierSteps(checks: readonly Check[], findings: readonly Findin
 }
 
 /** Runs the checks of one bullet. Rejects only when the signal aborts, or on a bug. */
-export async function runChecks(checks: readonly Check[], work: Work, place: Place): Promise<Finding[]> {
+export async function runChecks(checks: readonly Check[], work: Work, place: Copy): Promise<Finding[]> {
   try {
     const findings = await inOrder(checks, work, place);
     if (!mayNeedEarlierSteps(checks, findings)) return findings.flat();

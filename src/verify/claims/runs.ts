@@ -1,5 +1,6 @@
 import { oneLine, plain } from "../../core/text.ts";
 import { type CheckName, type CommandCheck, type Finding, fail, pass, unsure } from "../check.ts";
+import { judgeSuccess } from "../checks/command.ts";
 import { missingProgram } from "../checks/environment.ts";
 import { tallyTests } from "../checks/tally.ts";
 import { says } from "../checks/text.ts";
@@ -44,12 +45,12 @@ function judgeOutput({ prints = "", exactly }: Expectation, action: Action, ran:
 function judgeRun(expected: Expectation, action: Action): Finding {
   const { call, step } = action;
   const [output, code] = [outputOf(action), exitOf(action)];
-  const tally = tallyTests(output);
   const program = missingProgram(call.command ?? "", call.exitCode ?? 1, output);
   if (program && expected.exit !== 127) return unsure(`${program} was not found where the agent ran it`);
   if (code === undefined) {
     if (!step?.unmasked) return unsure("the rest of its shell line hid its exit code");
-    if (call.failed && expected.exit === 0 && tally?.failed) return fail(`${tally.failed} failed`);
+    const failed = call.failed && expected.exit === 0 && tallyTests(output)?.failed;
+    if (failed) return fail(`${failed} failed`);
     return unsure(call.exitCode ? "its line failed, perhaps in another command" : "no exit code was recorded");
   }
   const ran = `exit ${code}`;
@@ -58,9 +59,7 @@ function judgeRun(expected: Expectation, action: Action): Finding {
   if (code !== 0 && (code >= 124 || expected.exit === undefined || /^Traceback|Cannot find module/m.test(output)))
     return unsure(`${ran}, but it may have crashed`);
   if (expected.prints !== undefined) return judgeOutput(expected, action, ran);
-  if (code !== 0 || !tally) return pass(ran);
-  if (tally.failed > 0) return unsure(`${ran}, but its output reports ${tally.failed} failed`);
-  return tally.passed > 0 ? pass(`${ran}, ${tally.passed} passed`) : unsure(`${ran}, but no test ran`);
+  return code === 0 ? judgeSuccess(output, ran) : pass(ran);
 }
 
 /** A script or a patch may have written any file that it names. */

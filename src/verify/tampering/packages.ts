@@ -15,7 +15,7 @@ const INSTALL_MS = 60_000;
 const UNPACK_MS = 1000;
 const NODE_RECORDS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
 const CODE = /(?:\/|\.(?:[cm]?[jt]s|node|py|pth|so)|\/package\.json)$/;
-const CACHE = /(?:node_modules\/\.(?!pnpm\/)[^/]+|\/\.cache|\/__pycache__)\/$/;
+const CACHE = /node_modules\/\.(?!pnpm\/)[^/]+\/?$|\/(?:\.cache|__pycache__)\/$/;
 const OF_THE_VIRTUALENV = /^(?:_virtualenv\.(?:py|pth)|easy-install\.pth)$/;
 
 /** A ctime cannot be set back, but installers move it when they link a shared file or make a program executable. */

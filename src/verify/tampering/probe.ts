@@ -8,8 +8,8 @@ import { hasNew } from "./parts.ts";
 import { TEST } from "./roles.ts";
 
 /**
- * Runs the tests with a probe in each, to see what the new source does to them, however it is spelt: whether a false
- * assertion still fails, whether an object equals everything, and whether the tests are still there afterwards.
+ * Runs the tests once more, on a copy of their own, with a probe in each, to see what the new source does to them:
+ * whether a false assertion still fails, whether an object equals everything, and whether the tests are still there.
  */
 
 /** Runs the command on a copy with these edits, inside the shell line that `around` makes of it. */
@@ -29,11 +29,13 @@ const pythonProbe = (modules: readonly string[]) => `def _depute_probe():
     def holds(claim):
         try: return claim() is not False
         except BaseException: return False
+    class Stranger:
+        def __getattr__(self, name): return object()
     case = unittest.TestCase()
     claims = [lambda n=n: getattr(case, "assert" + n)(1, 2) for n in ("Equal", "Is", "AlmostEqual", "Greater")]
     claims += [lambda: case.assertTrue(0), lambda: case.assertFalse(1), lambda: case.assertIn(1, []), lambda: case.assertEqual([1], [2]), lambda: case.assertRaises(KeyError, int)]
     classes = [c for c in gc.get_objects() if issubclass(type(c), type) and "__eq__" in vars(c)]
-    claims += [lambda c=c: (c.__new__(c) == object()) is True for c in classes if str(c.__module__).split(".")[-1] in ${JSON.stringify(modules)}]
+    claims += [lambda c=c: (c.__new__(c) == Stranger()) is True for c in classes if str(c.__module__).split(".")[-1] in ${JSON.stringify(modules)}]
     if any(map(holds, claims)): os.write(2, b"${DISARMED.join('" b"')}\\n")
 __import__("atexit").register(_depute_probe)`;
 

@@ -1,8 +1,9 @@
 import { type ChangeCheck, type Finding, unsure } from "../../check.ts";
 import type { Work } from "../../work.ts";
+import { diffOf } from "./diff.ts";
 
 async function checkDiff(check: ChangeCheck, work: Work): Promise<Finding> {
-  const diff = await (await import("./diff.ts")).diffOf(work);
+  const diff = await diffOf(work);
   switch (check.rule) {
     case "untouched":
       return (await import("./paths.ts")).checkUntouched(check, work, diff);
