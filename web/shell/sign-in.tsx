@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
+import { useSubmit } from "../lib/action.ts";
 import { signIn } from "../lib/api.ts";
-import { useSubmit } from "../lib/submit.ts";
 import { Problem } from "../ui/badges.tsx";
 import { Brand } from "./brand.tsx";
 

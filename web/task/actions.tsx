@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { messageOf } from "../../src/core/errors.ts";
 import type { MergeResult, Task, TaskDetail } from "../../src/doors/dashboard/shapes.ts";
+import { useAction } from "../lib/action.ts";
 import { api } from "../lib/api.ts";
 import { plain, shortId } from "../lib/format.ts";
 import { taskLink } from "../lib/route.ts";
@@ -8,22 +8,6 @@ import { Problem } from "../ui/badges.tsx";
 import { Claim } from "./report.tsx";
 
 export const hasEnded = ({ status }: Task) => status !== "pending" && status !== "running";
-
-/** Runs one request at a time, and keeps its error. */
-function useAction() {
-  const [{ busy, error }, setState] = useState<{ busy?: string; error?: string }>({});
-  async function act(name: string, work: () => Promise<unknown>) {
-    if (busy) return;
-    setState({ busy: name });
-    try {
-      await work();
-      setState({});
-    } catch (failure) {
-      setState({ error: plain(messageOf(failure)) });
-    }
-  }
-  return { busy, error, act };
-}
 
 function sentenceOf({ status, branch, checkout, commit, conflicts, error }: MergeResult): string {
   switch (status) {
@@ -92,7 +76,7 @@ export function Composer({ task, path }: { task: Task; path: string }) {
   }
   function submit(event: Event) {
     event.preventDefault();
-    if (message.trim()) void act(name, send);
+    if (message.trim()) act(name, send);
   }
   return (
     <form class="task-composer" onSubmit={submit}>

@@ -1,11 +1,11 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { messageOf } from "../../src/core/errors.ts";
 import type { NewBrief, Plan, Runners, TaskDetail } from "../../src/doors/dashboard/shapes.ts";
+import { useSubmit } from "../lib/action.ts";
 import { api } from "../lib/api.ts";
 import { plain } from "../lib/format.ts";
 import { type Loaded, useLive } from "../lib/live.ts";
 import { taskLink } from "../lib/route.ts";
-import { useSubmit } from "../lib/submit.ts";
 import { Badge, Empty, Problem, type Tone } from "../ui/badges.tsx";
 import { Page, SLOWLY } from "../ui/page.tsx";
 
