@@ -123,9 +123,9 @@ test("a task that has the network takes no orders once the server has none", asy
 test("on stdio, a task outlives the client that submitted it", async () => {
   let release = () => {};
   const released = new Promise((resolve) => (release = resolve));
-  const { env, dir, turns } = await createWorld({ agents: { "": [() => released.then(() => say("late"))] } });
+  const { env, dir, turns, cli } = await createWorld({ agents: { "": [() => released.then(() => say("late"))] } });
   const transport = () =>
-    new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp", "--no-sandbox"], env, cwd: dir });
+    new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp", "--yolo"], env, cwd: dir });
   const first = new Client(CLIENT);
   const task = await (await connect(first, transport()))("submit", { prompt: "Work" });
   await until("the first request", () => turns.length);
@@ -134,6 +134,7 @@ test("on stdio, a task outlives the client that submitted it", async () => {
   const tool = await connect(new OldClient(CLIENT), transport());
   expect((await tool("wait", task)).result).toBe("late");
   expect(turns).toHaveLength(1);
+  expect((await cli(["logs", task.task_id, "--json"])).json[0].spec.grants.sandbox).toBe(false);
 });
 
 test.each(["{", "", "{}", `"${"x".repeat(600)}`])("malformed body %# gets a JSON-RPC error", async (body) => {

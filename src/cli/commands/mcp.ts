@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { startStdioBridge } from "../../doors/bridge/stdio.ts";
 import { defineCommand } from "../command.ts";
+import { sandboxOf } from "../gateway.ts";
 import { trapSignals } from "../signals.ts";
 
 export const command = defineCommand({
@@ -11,13 +12,14 @@ export const command = defineCommand({
   },
   examples: ["depute mcp", "depute mcp --cwd ~/code/app"],
   async run(_, options, { open }) {
+    const sandbox = sandboxOf(options);
     const depute = await open();
     const closing = new AbortController();
     const ended = Promise.race([trapSignals(), once(process.stdin, "end").then(() => undefined)]);
     const stop = await startStdioBridge({
       depute,
       cwd: options.cwd ?? ".",
-      sandbox: options["no-sandbox"] ? false : undefined,
+      sandbox,
       closing: closing.signal,
       log: (level, message, fields) =>
         void process.stderr.write(`${depute.mask(JSON.stringify({ level, message, ...fields }))}\n`),
