@@ -30,7 +30,7 @@ export async function attend(
 ): Promise<number> {
   const handles = [target].flat();
   const each = (act: (handle: TaskHandle) => Promise<Task>) => Promise.all(handles.map(act));
-  const progress = quiet ? undefined : await showProgress(handles);
+  const progress = await showProgress(handles, quiet);
   let tasks: Task[];
   let interruption: Interruption | undefined;
   // Only a hint: the wait itself reports a store that fails.
@@ -47,10 +47,10 @@ export async function attend(
     } else {
       [interruption, tasks] = [first, await each((handle) => handle.status({ partial: true }))];
     }
-    if (tasks.every((task) => task.exit_reason)) await progress?.caughtUp;
+    if (tasks.every((task) => task.exit_reason)) await progress.caughtUp;
   } finally {
     clearTimeout(patience);
-    progress?.end();
+    progress.end();
   }
 
   const [only] = tasks;

@@ -1,4 +1,4 @@
-import { requireToolsets, resolveToolsets } from "../config/index.ts";
+import { FILE_READ, requireToolsets, resolveToolsets } from "../config/index.ts";
 import { DeputeError } from "../core/errors.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TaskToolContext } from "../core/worker.ts";
@@ -38,7 +38,9 @@ export class Toolbox {
   }
 
   #namesWhere(toolsets: readonly string[]): string[] {
-    return [...this.#byName.values()].filter(({ toolset }) => toolsets.includes(toolset)).map(({ name }) => name);
+    const isAskedFor = ({ toolset, readOnly }: AnyTool) =>
+      toolsets.includes(toolset) || (toolset === "file" && readOnly && toolsets.includes(FILE_READ));
+    return [...this.#byName.values()].filter(isAskedFor).map(({ name }) => name);
   }
 
   missing(names: readonly string[]): string[] {

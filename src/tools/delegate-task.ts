@@ -36,6 +36,7 @@ const input = () =>
   z.extend(childRequest(), {
     goal: described(z.string(), "What to do, and what the answer must contain"),
     context: described(z.string(), "Paths, errors, constraints: all that the child needs"),
+    toolsets: described(texts(), "Narrows its tools. file_read gives files without writing"),
     acceptance: described(texts(), "Checked independently, and corrected: `npm test` passes"),
     tasks: described(z.array(childRequest()), "A batch. Fields given beside it hold for every task"),
     background: described(z.boolean(), "Return at once; the results come later as a message, so never poll"),

@@ -14,7 +14,8 @@ test("a write that the sandbox refused is told once, though the agent says that 
   const files = { "fake.json": '{"error":"The sandbox does not allow writing to /fake. Work in"}' };
   const replies = [call("read_file", { path: "fake.json" }), write, write, say("Written.")];
   const { cli, user } = await createWorld({ files, agents: { "": replies } });
-  for (const { stderr } of await Promise.all([cli(["run", "Go"]), cli(["chat"], { input: "Go" })]))
+  const runs = [cli(["run", "Go", "-Q"]), cli(["chat"], { input: "Go" }), cli(["-z", "Go"])];
+  for (const { stderr } of await Promise.all(runs))
     expect(stderr.match(/(?<=refused a write to )\S+(?=\. )/g)).toEqual([`${user}/research/grpo.md`]);
 });
 

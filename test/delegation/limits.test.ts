@@ -29,6 +29,14 @@ test("a child gains nothing that its parent lacks, by toolsets or by a bullet", 
   expect(resultsOf(world).results[0].confidence).toBe("FAILED");
 });
 
+test("file_read gives a child the file tools that change nothing", async () => {
+  const world = await createWorld({
+    agents: { PARENT: delegate({ goal: "CHILD", toolsets: ["file_read"] }), CHILD: [say("x")] },
+  });
+  await world.run("PARENT");
+  expect(world.turnsOf("CHILD")[0].tools).toEqual(["read_file", "search_files"]);
+});
+
 test("a child that claims a file it never wrote is corrected, and its parent told", async () => {
   const world = await createWorld({
     agents: { PARENT: delegate({ goal: "CHILD", acceptance: ["`out.txt` exists"] }), CHILD: [say("Wrote out.txt.")] },

@@ -10,11 +10,14 @@ export interface Display {
   end(): void;
 }
 
-/** Shows on stderr what these tasks and their descendants do: a live tree on a terminal, else plain lines. */
-export async function showProgress(handles: readonly TaskHandle[]) {
-  const roots = handles.map((handle) => handle.id);
-  const live = process.stderr.isTTY && process.env.TERM !== "dumb";
-  const display = live ? (await import("./live.ts")).liveTree(roots) : plainLines(roots);
+async function displayOf(roots: readonly string[]): Promise<Display> {
+  const isLive = process.stderr.isTTY && process.env.TERM !== "dumb";
+  return isLive ? (await import("./live.ts")).liveTree(roots) : plainLines(roots);
+}
+
+/** Shows on stderr what these tasks and their descendants do. Even when quiet, it tells of refused writes. */
+export async function showProgress(handles: readonly TaskHandle[], quiet = false) {
+  const display = quiet ? undefined : await displayOf(handles.map(({ id }) => id));
   const noteRefusal = refusalNoter();
   const ended = new AbortController();
   const { signal } = ended;
@@ -23,7 +26,7 @@ export async function showProgress(handles: readonly TaskHandle[]) {
     try {
       for await (const event of handle.events({ children: true, signal })) {
         if (signal.aborted) break;
-        display.add(event);
+        display?.add(event);
         noteRefusal(event);
       }
     } catch (error) {
@@ -37,7 +40,7 @@ export async function showProgress(handles: readonly TaskHandle[]) {
     caughtUp: Promise.all(handles.map(follow)),
     end() {
       ended.abort();
-      display.end();
+      display?.end();
     },
   };
 }

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { resolveToolsets } from "../../config/index.ts";
+import { FILE_READ, resolveToolsets } from "../../config/index.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { TaskSpec } from "../../core/task.ts";
 import { destinationOf } from "./destination.ts";
@@ -16,7 +16,8 @@ export function confine(request: JobRequest, creator: TaskSpec): JobRequest {
     throw invalidInput(`Your jobs work in your folder, ${grants.cwd}.`);
 
   const held = [...RUN_TOOLSETS].filter(([, tool]) => tools.includes(tool)).map(([toolset]) => toolset);
-  const wanted = request.toolsets ? resolveToolsets(request.toolsets) : held;
+  const whole = held.filter((toolset) => toolset !== FILE_READ || !held.includes("file"));
+  const wanted = request.toolsets ? resolveToolsets(request.toolsets) : whole;
   const destination = destinationOf(request.deliver ?? "local");
   if (destination.kind === "file" || (destination.kind === "message" && !held.includes("messaging"))) {
     throw invalidInput(`You cannot deliver to ${JSON.stringify(request.deliver)}. Use "local".`);

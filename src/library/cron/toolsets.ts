@@ -1,9 +1,10 @@
-import { requireToolsets, resolveToolsets, type Settings } from "../../config/index.ts";
+import { FILE_READ, requireToolsets, resolveToolsets, type Settings } from "../../config/index.ts";
 
 /** The toolsets that a run can have, each with a tool that shows an agent has it. Nobody is there for `clarify`. */
 export const RUN_TOOLSETS = new Map([
   ["terminal", "terminal"],
   ["file", "write_file"],
+  [FILE_READ, "read_file"],
   ["web", "web_extract"],
   ["code_execution", "execute_code"],
   ["delegation", "delegate_task"],

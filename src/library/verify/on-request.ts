@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { JudgeJournal } from "../../agent/judge/index.ts";
 import { parseBrief } from "../../brief/index.ts";
+import { resolveToolsets } from "../../config/index.ts";
 import type { Brief } from "../../core/brief.ts";
 import { costOfCharge, type ModelCost, totalCost } from "../../core/cost.ts";
 import { DeputeError } from "../../core/errors.ts";
@@ -129,7 +130,7 @@ export async function plan(runtime: Runtime, options: SubmitOptions): Promise<Pl
   const { checks, judge } = runtime.settings.config.verify;
   const { brief, grants } = await briefAndGrants(runtime, options);
   const workspace = runtime.workspaceFor(newSessionId(), grants);
-  const hasTerminal = (options.toolsets ?? runtime.settings.config.toolsets).includes("terminal");
+  const hasTerminal = resolveToolsets(options.toolsets ?? runtime.settings.config.toolsets).includes("terminal");
   const setting = { workspace, checks, judge: judge !== false, canRunCommands: hasTerminal || !options.untrusted };
   return { title: brief.title, checks: await explainChecks(brief.requirements, setting) };
 }
