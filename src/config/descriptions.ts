@@ -103,7 +103,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   store: "Where the journal is kept.",
   "store.url": "A PostgreSQL URL, in place of the home's SQLite file.",
   vault: "A shared folder of briefs and reports.",
-  "vault.path": "The folder.",
+  "vault.path": "The folder. A relative path starts at the profile's home.",
   "vault.repos": "The folders under which a brief's Repo may lie.",
   server: "depute serve.",
   "server.allowed_hosts": "Names that a loopback server answers to, such as a proxy's.",

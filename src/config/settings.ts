@@ -87,7 +87,7 @@ export async function loadSettings(options: SettingsOptions): Promise<Settings> 
     if ("writable" in section) section.writable = section.writable.map(expand);
   }
   config.vault.repos = config.vault.repos.map(expand);
-  config.vault.path &&= expand(config.vault.path);
+  config.vault.path &&= resolve(home, expand(config.vault.path));
 
   const named = [config.model, ...Object.values(config.models), ...Object.values(config.workers)].flatMap((entry) => {
     const name = "token_env" in entry ? entry.token_env : "api_key_env" in entry ? entry.api_key_env : undefined;

@@ -24,6 +24,11 @@ describe("loading", () => {
     expect(() => resolveModel(settings)).toThrow(/ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY/);
   });
 
+  test("a relative vault is the same one from any folder", async () => {
+    const { home, config } = await load("vault: { path: notes }");
+    expect(config.vault.path).toBe(join(home, "notes"));
+  });
+
   test("a Hermes home loads", async () => {
     const yaml = `_config_version: 50
 model: anthropic/claude-opus-4.6

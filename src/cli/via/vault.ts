@@ -11,7 +11,7 @@ import type { Send } from "./options.ts";
 export const send: Send = async (request, options, { open, show, hint }) => {
   const depute = await open();
   const { home, config } = depute.settings;
-  const served = config.vault.path && resolve(home, config.vault.path);
+  const served = config.vault.path;
   const vault = options.vault === undefined ? served : resolve(options.vault);
   if (!vault)
     throw usageError("No vault is set. Add --vault DIR, set vault.path in config.yaml, or use --via subprocess.");

@@ -1,5 +1,5 @@
 import { mkdir, realpath } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { DeputeError } from "../../core/errors.ts";
 import { plain } from "../../core/text.ts";
 import { writeWhole } from "../../host/files.ts";
@@ -8,7 +8,7 @@ import { isWithin } from "../../host/policy.ts";
 import type { Depute } from "../../library/api.ts";
 import type { Job, Run } from "../../library/cron/types.ts";
 
-export const reportRoot = ({ settings }: Depute): string => resolve(settings.config.vault.path ?? settings.home);
+export const reportRoot = ({ settings }: Depute): string => settings.config.vault.path ?? settings.home;
 
 /** The same for every attempt, so that a retry replaces its own file and no other. */
 export const fileNameOf = (run: Run, suffix = ""): string =>
