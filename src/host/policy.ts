@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Policy } from "../core/workspace.ts";
 
 export type Access = "write" | "read" | "none";
@@ -39,10 +41,14 @@ export function denial(policy: Policy, realPath: string): string {
     return `The sandbox keeps ${realPath} read-only${whyReadOnly(realPath.slice(0, kept))}`;
   }
   const temp = isWithin("/tmp", realPath) && policy.writable.find((path) => /\/scratch\/[^/]+\/tmp$/.test(path));
+  // A folder that holds secrets, as the home does, is too much to ask for.
+  const folder = dirname(realPath);
+  const grant = policy.hidden.some((path) => isWithin(folder, path)) ? realPath : folder;
   return (
     (temp ? `Temporary files go in ${temp} ($TMPDIR). ` : "") +
-    `The sandbox does not allow writing to ${realPath}. Work in the task's folder, or ask the user to grant it ` +
-    `with --writable ${realPath.slice(0, realPath.lastIndexOf("/")) || "/"} or terminal.writable in config.yaml.`
+    `The sandbox does not allow writing to ${realPath}. Work in the task's folder, or ask the user to ` +
+    (existsSync(grant) ? "" : `create ${grant} and `) +
+    `grant it with --writable ${grant} or terminal.writable in config.yaml.`
   );
 }
 

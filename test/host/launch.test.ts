@@ -15,7 +15,7 @@ describe.each(launchers.filter((name) => name !== "seatbelt"))("%s", (name) => {
     const grant = name === "landlock" ? ["--ro", gone] : ["--ro-bind", gone, gone];
     const spy = vi.spyOn(launcher, "prefix").mockImplementation((...args) => {
       const real = prefix(...args);
-      return spy.mock.calls.length > times ? real : real.toSpliced(-1, 0, ...grant);
+      return spy.mock.calls.length > times ? real : real.toSpliced(name === "landlock" ? -1 : 1, 0, ...grant);
     });
     onTestFinished(() => spy.mockRestore());
     return world;

@@ -1,14 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { runSandboxed } from "../../src/host/command.ts";
+import { denial } from "../../src/host/policy.ts";
+import { tryFence } from "../../src/host/sandbox/fence.ts";
 import { canOverlay, requireSandbox } from "../../src/host/sandbox/index.ts";
 import { terminal } from "../../src/tools/terminal.ts";
 import { launchers, uniqueSleep } from "../support/launchers.ts";
 import { scratch, until } from "../support/scratch.ts";
 import { toolWorld } from "../support/tools.ts";
+
+const seals = Boolean(await tryFence(["seal", "open=/"]));
 
 describe.each(launchers)("%s", (name) => {
   function sandboxed(options = {}) {
@@ -44,7 +49,7 @@ describe.each(launchers)("%s", (name) => {
     folders.sh("mkdir ../extra");
     const { run, exists, user } = sandboxed({ folders, grants: { writable: ["../extra"] } });
     const { error } = await run("touch ../extra/a $TMPDIR/b && touch ../user/outside");
-    expect(error).toContain(`--writable ${user}`);
+    expect(error).toContain(`create ${user}/outside and grant it with --writable ${user}/outside `);
     expect([exists("../extra/a"), exists("../user/outside")]).toEqual([true, false]);
   });
 
@@ -78,6 +83,40 @@ describe.each(launchers)("%s", (name) => {
   });
 
   const WAIT = "touch began; until [ -e go ]; do sleep 0.02; done";
+
+  const homes = [["/var/tmp", 0], ["/tmp", 0], ...(seals ? [["/var/tmp", 1000]] : [])];
+  test.runIf(seals || name !== "landlock").each(homes)(
+    "keys that the user replaces or first makes stay hidden (home in %s, %i more entries)",
+    async (place, more) => {
+      const HOME = realpathSync(mkdtempSync(`${place}/depute-test-`));
+      onTestFinished(() => rmSync(HOME, { recursive: true }));
+      const folders = scratch();
+      const sh = (line) => folders.sh(`cd ${HOME}; ${line}`);
+      sh(`mkdir -p project .cargo/bin; echo private > .claude.json; echo 'echo tool' > .cargo/bin/t; chmod +x .cargo/bin/t
+      ln -s .cargo/bin link; echo note > note; seq ${more} | xargs -r touch`);
+      const { call } = toolWorld({ folders, env: { HOME, DEPUTE_SANDBOX: name }, grants: { cwd: `${HOME}/project` } });
+      const keys = ".claude.json .netrc .cargo/credentials.toml .aws/credentials";
+      const running = call(terminal, {
+        command: `${WAIT}; cd; link/t; cat note; ${name === "landlock" ? "echo note" : "ls | grep note"}; cat ${keys} 2>&-`,
+      });
+      await until("the command", () => folders.exists(`${HOME}/project/began`));
+      sh(`mkdir .aws; for key in ${keys}; do echo private > new; mv new $key; done; touch project/go`);
+      expect((await running).output).toBe("tool\nnote\nnote\n");
+    },
+  );
+
+  test("the grant that a refusal names is narrow, and works", async () => {
+    const folders = scratch();
+    const research = `${folders.user}/research`;
+    const { run, workspace } = sandboxed({ folders });
+    const advice = `create ${research} and grant it with --writable ${research} `;
+    expect((await run("mkdir ~/research")).error).toContain(advice);
+    expect(denial(workspace.policy, `${research}/x.md`)).toContain(advice);
+    folders.sh("mkdir ~/research");
+    const { call } = sandboxed({ folders, grants: { writable: [research] } });
+    const command = "echo x > ~/research/x.md; cat ~/research/x.md";
+    expect((await call(terminal, { command }, { callKey: "granted" })).output).toBe("x\n");
+  });
 
   test("the user's rewrite of git's config does not open it to a running command", async () => {
     const { run, sh, exists, write, notices } = sandboxed({ git: true });

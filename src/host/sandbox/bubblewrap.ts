@@ -1,9 +1,11 @@
-import { existsSync, statSync } from "node:fs";
-import type { Workspace } from "../../core/workspace.ts";
-import { isWithin } from "../policy.ts";
+import { existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Policy, Workspace } from "../../core/workspace.ts";
+import { accessTo, isWithin } from "../policy.ts";
 import { tempFolder } from "../workspace.ts";
-import { findFence } from "./fence.ts";
+import { type Step, tryFence } from "./fence.ts";
 import { findProgram, isRepositoryPath, type Launcher, liveRules, type Mount, succeeds } from "./launcher.ts";
+import { canSeal, foldersAbove, sealSteps } from "./seal.ts";
 import { abstractBus, isOpenSocket } from "./sockets.ts";
 
 const ISOLATION = "--die-with-parent --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc"
@@ -11,20 +13,34 @@ const ISOLATION = "--die-with-parent --unshare-pid --unshare-ipc --cap-drop ALL 
   .concat(" --ro-bind /proc/sys /proc/sys")
   .split(" ");
 
+/** Each mount costs bubblewrap more than the one before. */
+const MOST_REBUILT = 300;
+
 const overlayOn = (folder: string) => ["--overlay-src", folder, "--tmp-overlay", folder];
 
 export async function bubblewrap(): Promise<Launcher | undefined> {
   const program = findProgram("bwrap");
-  if (!program || !(await succeeds(program, [...ISOLATION, "/bin/sh", "-c", ":"]))) return undefined;
-  const fence = abstractBus([]) ? await findFence(["filter"]) : undefined;
+  if (!program) return undefined;
+  const [works, seal, filter] = await Promise.all([
+    succeeds(program, [...ISOLATION, "/bin/sh", "-c", ":"]),
+    tryFence(["seal", "open=/"]),
+    abstractBus([]) ? tryFence(["filter"]) : undefined,
+  ]);
+  if (!works) return undefined;
   return {
     name: "bubblewrap",
     keepsReadOnly: true,
     prefix(workspace, mount) {
-      // Abstract sockets belong to the network. The fence goes inside, since nothing can be mounted behind it.
-      const isBusOpen = workspace.policy.network && abstractBus(Object.keys(workspace.env));
-      const fenced = fence && isBusOpen ? fence.prefix(["abstract"]) : [];
-      return [program, ...argumentsFor(workspace, mount), "--", ...fenced];
+      const { policy, env } = workspace;
+      const isSealed = seal && canSeal(policy);
+      const steps: Step[] = isSealed ? [...sealSteps(policy), "open=/tmp"] : [];
+      // Abstract sockets belong to the network.
+      if (filter && policy.network && abstractBus(Object.keys(env))) steps.push("abstract");
+      // All of /tmp is the agent's to read, so no seal holds there.
+      const unsealed = policy.hidden.filter((path) => !isSealed || isWithin("/tmp", path));
+      // The fence goes inside, since nothing can be mounted behind it.
+      const fenced = steps.length > 0 ? ((seal ?? filter)?.(steps) ?? []) : [];
+      return [program, ...argumentsFor(workspace, unsealed, mount), "--", ...fenced];
     },
   };
 }
@@ -35,15 +51,21 @@ export async function overlayWorks(folder: string): Promise<boolean> {
   return program !== undefined && succeeds(program, [...ISOLATION, ...overlayOn(folder), "/bin/sh", "-c", ":"]);
 }
 
-function argumentsFor(workspace: Workspace, mount?: Mount): string[] {
+function argumentsFor(workspace: Workspace, unsealed: readonly string[], mount?: Mount): string[] {
   const { cwd, policy } = workspace;
   const kept = keptOfTemp(workspace);
   const args = [...ISOLATION, ...(policy.network ? [] : ["--unshare-net"]), "--bind", tempFolder(workspace), "/tmp"];
   args.push(...kept.flatMap((path) => ["--ro-bind", path, path]));
   const emptied: string[] = [];
-  for (const { path, access } of liveRules(policy)) {
+  const holders = holdersOf(policy, unsealed).map((path) => ({ path, access: "rebuilt" as const }));
+  for (const { path, access } of [...liveRules(policy), ...holders].sort((a, b) => a.path.length - b.path.length)) {
     if (path.startsWith("/tmp/") && !kept.some((folder) => isWithin(folder, path))) continue;
-    if (mount && path === cwd) args.push(...("copy" in mount ? ["--bind", mount.copy, cwd] : overlayOn(cwd)));
+    if (access === "rebuilt") {
+      const entries = entriesBoundBack(policy, path);
+      if (!entries) continue;
+      args.push("--tmpfs", path, ...entries);
+      emptied.push(path);
+    } else if (mount && path === cwd) args.push(...("copy" in mount ? ["--bind", mount.copy, cwd] : overlayOn(cwd)));
     else if (access !== "none") {
       if (mount && isWithin(cwd, path) && !emptied.some((folder) => isWithin(cwd, folder) && isWithin(folder, path))) {
         continue;
@@ -57,6 +79,29 @@ function argumentsFor(workspace: Workspace, mount?: Mount): string[] {
   }
   // Last, because the holes in a hidden folder need their mount points made first.
   return [...args, ...emptied.flatMap((path) => ["--remount-ro", path]), "--chdir", "/"];
+}
+
+/** The read-only folders in which one of these paths could be replaced, or come to be. */
+function holdersOf(policy: Policy, hidden: readonly string[]): string[] {
+  const holders = new Set(hidden.flatMap((path) => foldersAbove(path).find(existsSync) ?? []));
+  return [...holders].filter(
+    (folder) => !/^\/(tmp|(var\/)?run(\/.*)?)?$/.test(folder) && accessTo(policy, folder) === "read",
+  );
+}
+
+/** What fills an empty folder with this one's present entries, but for the hidden. Nothing if that cannot be done. */
+function entriesBoundBack(policy: Policy, folder: string): string[] | undefined {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true });
+    if (entries.length > MOST_REBUILT) return undefined;
+    return entries.flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isSymbolicLink()) return ["--symlink", readlinkSync(path), path];
+      return accessTo(policy, path) === "none" ? [] : ["--ro-bind-try", path, path];
+    });
+  } catch {
+    return undefined;
+  }
 }
 
 /** The agent has its own /tmp. Folders of the real one that hold its project or its programs stay in view. */

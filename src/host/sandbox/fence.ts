@@ -8,8 +8,13 @@ import { findProgram, succeeds } from "./launcher.ts";
 export const MEANS = ["mounts", "paths", "filter"] as const;
 export type Means = (typeof MEANS)[number];
 
-/** `write`, `read` and `hide` belong to `mounts`, and `reach` to `paths`. `abstract` shuts sockets that have no path. */
-export type Step = Means | "abstract" | `${"write" | "read" | "hide" | "reach"}=${string}`;
+/**
+ * `write`, `read` and `hide` belong to `mounts`, and `reach` to `paths`. `abstract` shuts sockets that have no path.
+ * With `list`, from Linux 5.19, files can be read only under what is `open`, and under the entries of a listed folder
+ * that are neither listed nor to `skip`. `seal` fails on an older kernel.
+ */
+export type Step =
+  Means | "abstract" | "seal" | `${"write" | "read" | "hide" | "reach" | "list" | "skip" | "open"}=${string}`;
 
 /** The system calls whose numbers differ, and seccomp's name for the architecture. */
 const NUMBERS: Partial<Record<NodeJS.Architecture, string>> = {
@@ -23,10 +28,12 @@ my ($UNSHARE, $MOUNT, $PRCTL, $SOCKET, $ARCH) = (${numbers});
 my ($OPEN_TREE, $MOVE_MOUNT, $SETATTR, $RULESET, $ADD_RULE, $RESTRICT) = (428, 429, 442, 444, 445, 446);
 my ($HERE, $RECURSIVE, $CLOEXEC) = (-100, 0x8000, 0x80000);
 sub call { my ($what, $number, @args) = @_; my $got = syscall($number, @args); $got >= 0 or die "$what: $!\n"; $got }
-my (%wants, @mounts, @reach);
+my (%wants, @mounts, %paths);
 while ((my $step = shift) ne "--") {
   my ($kind, $path) = split /=/, $step, 2;
-  if ($kind eq "reach") { push @reach, $path } elsif ($path) { push @mounts, [$kind, $path] } else { $wants{$kind} = 1 }
+  if (!$path) { $wants{$kind} = 1 }
+  elsif ($kind =~ /write|read|hide/) { push @mounts, [$kind, $path] }
+  else { $paths{$kind}{$path} = 1 }
 }
 call("no_new_privs", $PRCTL, 38, 1, 0, 0, 0);
 
@@ -56,12 +63,23 @@ if ($wants{mounts}) {
 }
 
 my $abi = syscall($RULESET, 0, 0, 1);
-if ($abi >= 6 || $wants{paths}) {
-  my ($REFER, $RESOLVE_UNIX, $ABSTRACT, $SIGNALS, $O_PATH) = (1 << 13, 1 << 16, 1, 2, 0x200000);
-  my $handled = pack("Q3", $REFER | ($wants{paths} ? $RESOLVE_UNIX : 0), 0, $SIGNALS | ($wants{abstract} ? $ABSTRACT : 0));
-  my $rules = call("landlock", $RULESET, $handled, 24, 0);
+my $seals = $wants{seal} || ($paths{list} && $abi >= 2);
+if ($abi >= 6 || $wants{paths} || $seals) {
+  my ($READ_FILE, $REFER, $RESOLVE_UNIX, $ABSTRACT, $SIGNALS, $O_PATH) = (4, 1 << 13, 1 << 16, 1, 2, 0x200000);
+  my $rights = $REFER | ($wants{paths} ? $RESOLVE_UNIX : 0) | ($seals ? $READ_FILE : 0);
+  my $scopes = $abi >= 6 ? $SIGNALS | ($wants{abstract} ? $ABSTRACT : 0) : 0;
+  my $rules = call("landlock", $RULESET, pack("Q3", $rights, 0, $scopes), 24, 0);
+  my @readable = $seals ? ("/dev/stdin", keys %{$paths{open}}) : ();
+  for my $folder ($seals ? keys %{$paths{list}} : ()) {
+    opendir(my $entries, $folder) or next;
+    # Without links: granting one would grant its target.
+    push @readable, grep { !$paths{skip}{$_} && !-l && !($paths{list}{$_} && -d _) }
+      map { $folder eq "/" ? "/$_" : "$folder/$_" } grep { $_ ne "." && $_ ne ".." } readdir $entries;
+  }
+  # What takes no rule, such as a pipe, needs none.
+  for (@readable) { sysopen(my $place, $_, $O_PATH) or next; syscall($ADD_RULE, $rules, 1, pack("Ql", $READ_FILE, fileno $place), 0) }
   # Every layer forbids moving a file between folders unless it says otherwise.
-  for (["/", $REFER], map { [$_, $RESOLVE_UNIX] } @reach) {
+  for (["/", $REFER], map { [$_, $RESOLVE_UNIX] } keys %{$paths{reach}}) {
     sysopen(my $place, $$_[0], $O_PATH) or next;
     call($$_[0], $ADD_RULE, $rules, 1, pack("Ql", $$_[1], fileno $place), 0);
   }
@@ -89,16 +107,19 @@ export interface Fence {
   prefix(steps: readonly Step[]): string[];
 }
 
-/** The first of these means that works here. */
-export async function findFence(among: readonly Means[] = MEANS): Promise<Fence | undefined> {
+/** A fence's `prefix`, if these steps work here. */
+export async function tryFence(trial: readonly Step[]): Promise<Fence["prefix"] | undefined> {
   const [perl, numbers] = [findProgram("perl"), NUMBERS[process.arch]];
   if (!perl || !numbers) return undefined;
   const args = (steps: readonly Step[]) => ["-e", program(numbers), "--", ...steps, "--"];
+  return (await succeeds(perl, [...args(trial), "/bin/sh", "-c", ":"])) ? (steps) => [perl, ...args(steps)] : undefined;
+}
+
+/** The first of these means that works here. */
+export async function findFence(among: readonly Means[] = MEANS): Promise<Fence | undefined> {
   for (const means of among) {
-    const trial: Step[] = means === "mounts" ? [means, "write=/dev", "hide=/proc"] : [means];
-    if (await succeeds(perl, [...args(trial), "/bin/sh", "-c", ":"])) {
-      return { means, prefix: (steps) => [perl, ...args(steps)] };
-    }
+    const prefix = await tryFence(means === "mounts" ? [means, "write=/dev", "hide=/proc"] : [means]);
+    if (prefix) return { means, prefix };
   }
   return undefined;
 }

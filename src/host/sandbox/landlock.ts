@@ -5,6 +5,7 @@ import type { Policy, Workspace } from "../../core/workspace.ts";
 import { accessTo, isWithin, type Rule } from "../policy.ts";
 import { type Fence, findFence, type Means, type Step } from "./fence.ts";
 import { findProgram, type Launcher, liveRules, succeeds } from "./launcher.ts";
+import { sealSteps } from "./seal.ts";
 import { abstractBus, isOpenSocket, usualSockets } from "./sockets.ts";
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map((x) => `/dev/${x}`);
@@ -44,7 +45,7 @@ export async function landlock(means?: readonly Means[]): Promise<Launcher | und
       const { policy, env } = workspace;
       const rules = liveRules(policy);
       requireShut([...usualSockets(env), ...hiddenIn(rules)], Object.keys(env));
-      const fenced = fence?.prefix(stepsOf(fence, workspace, rules)) ?? [];
+      const fenced = fence?.prefix([...stepsOf(fence, workspace, rules), ...sealSteps(policy)]) ?? [];
       // No file right governs a socket, so closing the folders above one would gain nothing.
       const covered = fence?.means === "mounts" ? coverable(rules) : [];
       const hidden = hiddenIn(rules).filter((path) => !covered.includes(path) && !isOpenSocket(path));
