@@ -13,9 +13,10 @@ import { repositoryPaths } from "./repository.ts";
 import { namedSockets, SERVICE_PATHS } from "./sandbox/sockets.ts";
 
 const USER_SECRETS = `.depute .hermes .ssh .aws .azure .gnupg .kube .docker .netrc .git-credentials .pypirc .pgpass
-  .vault-token .password-store .claude .claude.json .codex .bash_history .zsh_history .mozilla .cargo/credentials.toml
-  .gem/credentials .terraform.d .config/gh .config/gcloud .config/git/credentials .config/op .config/google-chrome
-  .config/chromium .local/share/keyrings .cache/huggingface/token Library/Keychains Library/Cookies`.split(/\s+/);
+  .vault-token .password-store .claude .claude.json .claude.json.backup .codex .bash_history .zsh_history .mozilla
+  .cargo/credentials.toml .gem/credentials .terraform.d .config/gh .config/gcloud .config/git/credentials .config/op
+  .config/google-chrome .config/chromium .local/share/keyrings .cache/huggingface/token
+  Library/Keychains Library/Cookies`.split(/\s+/);
 
 /** Other browsers' profiles. Like those above, they hold logins, the dashboard's among them. */
 const BROWSERS = [
@@ -46,6 +47,8 @@ export interface GrantRequest {
   readonly writable?: readonly string[] | undefined;
   readonly hidden?: readonly string[] | undefined;
   readonly envPassthrough?: readonly string[] | undefined;
+  /** Whether the task is to have a worktree, which a fresh folder cannot give. */
+  readonly worktree?: boolean | undefined;
 }
 
 /** A relative path starts at `base`, and `~` is the user's home. */
@@ -71,6 +74,12 @@ export function grantsFor(request: GrantRequest): { grants: Grants; notice?: str
   }
   const home = realHome(request.home);
   const tooWide = isWithin(asked, user) || asked === home;
+  if (tooWide && request.worktree) {
+    throw new DeputeError(
+      "invalid_input",
+      `${asked} holds your own files and keys, so it can have no worktree. Start in a project's repository, or name one with --cwd.`,
+    );
+  }
   const grants: Grants = {
     cwd: tooWide ? freshFolder(home) : asked,
     sandbox,
@@ -115,7 +124,7 @@ export function openWorkspace(request: WorkspaceRequest): Workspace {
       network: grants.network,
       writable: [grants.cwd, scratch, tempFolder({ scratch }), cache, ...git.writable, ...grants.writable],
       readOnly: git.readOnly,
-      hidden: [home, ...[...homes, ...sockets].map(realHome), ...secretsOf(user), ...grants.hidden],
+      hidden: [home, ...[...homes, ...sockets].map(realHome), ...secretsOf(user), ...loginsOf(user), ...grants.hidden],
     };
     // A worktree is there to keep its task out of the checkout, which the file tools can do with no sandbox.
     if (!grants.sandbox) {
@@ -177,12 +186,15 @@ const realHome = remembered((home) => resolveLinks(resolve(home)));
 
 export const userHome = (env: Env) => realHome(env.HOME || homedir());
 
-const secretsOf = remembered((user) => {
-  const registries = REGISTRY_SETTINGS.map((name) => join(user, name)).filter(holdsLogin);
-  return [...[...USER_SECRETS, ...BROWSERS].map((name) => join(user, name)), ...registries, ...SERVICE_PATHS].map(
-    resolveLinks,
-  );
-});
+const secretsOf = remembered((user) =>
+  [...[...USER_SECRETS, ...BROWSERS].map((name) => join(user, name)), ...SERVICE_PATHS].map(resolveLinks),
+);
+
+/** Not remembered: the user may log in while a runner lives. */
+const loginsOf = (user: string) =>
+  REGISTRY_SETTINGS.map((name) => join(user, name))
+    .filter(holdsLogin)
+    .map(resolveLinks);
 
 function holdsLogin(file: string): boolean {
   try {

@@ -21,6 +21,7 @@ test("the user's home, or a folder above it, is swapped for a fresh one", () => 
 
 test("a missing folder or grant is refused", () => {
   const { dir, home, env } = scratch();
+  expect(() => grantsFor({ cwd: env.HOME, home, env, worktree: true })).toThrow(`${env.HOME} holds your own files`);
   expect(() => grantsFor({ cwd: `${dir}/no`, home, env })).toThrow("is not a folder");
   expect(() => grantsFor({ cwd: dir, home, env, writable: ["no"] })).toThrow("does not exist");
 });

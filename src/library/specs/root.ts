@@ -34,6 +34,7 @@ export async function briefAndGrants(setup: Setup, options: SubmitOptions) {
     writable: [...config.terminal.writable, ...(options.writable ?? []).map((path) => locate(setup, path))],
     hidden: [...(file && brief.requirements.some(({ hidden }) => hidden) ? [file] : []), ...(options.hide ?? [])],
     envPassthrough: config.terminal.env_passthrough,
+    worktree: options.remote === undefined && Boolean(options.worktree || options.branch),
   });
   return { brief, ...granted };
 }
