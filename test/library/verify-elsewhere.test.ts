@@ -95,9 +95,18 @@ test("without a repository of its own, nothing is known", async () => {
   expect(await project({ ".gitignore": "out\n", "out/a": "" }).compare({}, "out")).toMatchObject(unknown);
 });
 
+test("files outside a sparse checkout are no change, unless a commit changed them", async () => {
+  const p = project({ "top/in/a": "", "top/in/gone": "", "top/out/b": "", "top/out/c": "" });
+  p.sh("echo x > top/out/c; git commit -qam c; git sparse-checkout set top/in; rm top/in/gone");
+  expect((await p.compare()).changes).toEqual(["deleted top/in/gone"]);
+  expect((await p.compare({ base: "HEAD^" }, "top")).changes).toEqual(["deleted in/gone", "deleted out/c"]);
+});
+
 test("what a sparse checkout leaves out, or a filter rewrites, may not be the agent's doing", async () => {
   const p = project({ "in/a": "", "out/b": "", "in/c.key": "", ".gitattributes": "*.key filter=crypt\n" });
   p.sh("git sparse-checkout set in; echo plain > in/c.key; echo x > in/a");
-  const { laterBaseline, changesFrom } = await p.compare();
+  const transcript = { calls: [{ kind: "script", input: "git sparse-checkout set in" }] };
+  const { laterBaseline, changesFrom, changes } = await p.compare({ base: "HEAD", transcript });
+  expect(changes).toContain("deleted out/b");
   expect(await changesFrom(await laterBaseline())).toEqual(["modified in/a"]);
 });

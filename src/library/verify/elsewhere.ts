@@ -5,7 +5,7 @@ import { askGit } from "../../host/git.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { isWithin } from "../../host/policy.ts";
 import { snapshotOfCommit } from "../../host/snapshots/of-commit.ts";
-import { withEarlierWork } from "./earlier-work.ts";
+import { neverCheckedOut, withEarlierWork } from "./earlier-work.ts";
 
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
 const DAY_SECONDS = 86_400;
@@ -30,14 +30,15 @@ export async function baselineElsewhere(
   const known = base === undefined ? transcript && (await startOf(transcript, cwd)) : await namedCommit(base, cwd);
   const startCommit = known ?? (await guessStart(cwd, startedAt));
   if (!startCommit || (await isIgnored(cwd))) return { baseline: undefined, baselineIsGuess: true, startedAt };
-  const [baseline, head] = await Promise.all([snapshotOfCommit(workspace, startCommit), commitOf("HEAD", cwd)]);
+  const [leftOut, head] = await Promise.all([neverCheckedOut(cwd, startCommit, transcript), commitOf("HEAD", cwd)]);
+  const baseline = await snapshotOfCommit(workspace, startCommit, leftOut);
   const isHead = startCommit === head;
   // A base further back says that the work is more than this one transcript.
   const account = base === undefined || isHead ? transcript : undefined;
   return {
     ...{ baseline, startCommit, startedAt, baselineIsGuess: !known },
     earlierBaseline: !known && isHead ? once(() => dayBefore(startCommit, workspace)) : undefined,
-    laterBaseline: once(() => withEarlierWork(workspace, startCommit, baseline, account)),
+    laterBaseline: once(() => withEarlierWork(workspace, startCommit, { baseline, leftOut }, account)),
   };
 }
 
