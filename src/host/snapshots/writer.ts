@@ -124,6 +124,7 @@ const couldFoolGit = ({ ctimeMs, mtimeMs }: Stats, indexedAt = Number.POSITIVE_I
 /** For a path: its stats if it can be copied, a fingerprint if it is huge or unreadable, nothing if it is no file. */
 function inspector(cwd: string): (path: RawPath) => Stats | string | undefined {
   const root = toRaw(cwd);
+  const user = process.getuid?.();
   const absolute = (path: RawPath) => Buffer.from(`${root}/${path}`, "latin1");
   const look = (path: RawPath) => lstatSync(absolute(path), { throwIfNoEntry: false });
   const folders = new Map([[".", true]]);
@@ -139,7 +140,8 @@ function inspector(cwd: string): (path: RawPath) => Stats | string | undefined {
       stats = isRealFolder(dirname(path)) ? look(path) : undefined;
       if (stats?.isSymbolicLink()) return stats;
       if (!stats?.isFile()) return undefined;
-      accessSync(absolute(path), constants.R_OK);
+      const isOwnToRead = stats.uid === user && stats.mode & constants.S_IRUSR;
+      if (!isOwnToRead) accessSync(absolute(path), constants.R_OK);
       if (stats.size <= LARGEST_COPY) return stats;
     } catch (error) {
       if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
