@@ -97,16 +97,15 @@ async function runCall(caller: Caller, open: OpenCall): Promise<Finished | Waiti
       taskId: task.id,
       workspace: task.workspace,
       files: task.state.files,
-      get signal() {
-        return task.stopped;
-      },
-      get released() {
-        return task.released;
-      },
+      signal: task.stopped,
+      released: task.released,
       callTool: (index, name, input) => callFromScript(caller, open, index, name, input),
       progress: () => task.progress(),
       sawFile(path, version, access) {
-        seen[access] = Object.assign(seen[access] ?? {}, { [path]: version });
+        // In an ordinary object, each new path would cost the engine a hidden class.
+        const versions: Record<string, string> = seen[access] ?? Object.create(null);
+        versions[path] = version;
+        seen[access] = versions;
       },
     });
     return result === WAITING ? WAITING : finish(result);

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { excerpt } from "../core/conversation.ts";
+import { rememberedThisTurn } from "../core/remembered.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { accessTo } from "../host/policy.ts";
 
@@ -10,31 +11,26 @@ const MAX_BYTES = 10_000_000;
 /** The first kind that a project has wins. Within a folder, so does the first name of that kind. */
 const KINDS = [[".hermes.md", "HERMES.md"], ["AGENTS.override.md", "AGENTS.md"], ["CLAUDE.md"]];
 
-/** Siblings start together, and need not each read the same files. */
-const thisTurn = new Map<string, string>();
-
 /** The project's instructions for agents, from the repository's root down to the working folder. */
 export function projectInstructions(workspace: Workspace): string {
-  const key = [workspace.cwd, ...workspace.policy.hidden].join("\0");
-  if (thisTurn.size === 0) setImmediate(() => thisTurn.clear());
-  const text = thisTurn.get(key) ?? gather(workspace);
-  thisTurn.set(key, text);
-  return text;
+  return (
+    filesFor(workspace.cwd)
+      // A repository can link AGENTS.md to a file that its agents may not read.
+      .filter(({ real }) => accessTo(workspace.policy, real) !== "none")
+      .map(({ name, real }) => `## ${name}\n${instructionsAt(real)}`)
+      .join("\n\n")
+  );
 }
 
-function gather({ cwd, policy }: Workspace): string {
+const filesFor = rememberedThisTurn((cwd) => {
   const folders = foldersFromRoot(cwd);
   const ofKind = (names: string[]) =>
     folders.flatMap((folder) => names.map((name) => join(folder, name)).find(existsSync) ?? []);
   const paths = KINDS.map(ofKind).find((found) => found.length > 0) ?? cursorRules(cwd);
-  return (
-    paths
-      // A repository can link AGENTS.md to a file that its agents may not read.
-      .filter((path) => existsSync(path) && accessTo(policy, realpathSync(path)) !== "none")
-      .map((path) => `## ${relative(cwd, path)}\n${readInstructions(path)}`)
-      .join("\n\n")
-  );
-}
+  return paths.filter(existsSync).map((path) => ({ name: relative(cwd, path), real: realpathSync(path) }));
+});
+
+const instructionsAt = rememberedThisTurn(readInstructions);
 
 function foldersFromRoot(cwd: string): string[] {
   const folders: string[] = [];

@@ -1,5 +1,5 @@
 import { addMessage, replaceMessages, withTrimmedResults } from "./conversation.ts";
-import { costOfCharge, sumByModel } from "./cost.ts";
+import { costOfCharge, type ModelCost, sumByModel } from "./cost.ts";
 import type { EventOf, JournalEvent, TaskEvent } from "./events.ts";
 import type { Charge } from "./model.ts";
 import { closeSpan, keepSpanOpen, openSpan } from "./spans.ts";
@@ -236,8 +236,13 @@ function correctionsIn(event: TaskEvent): number {
 
 /** The tally that these events lead to, or `undefined` if they leave it as it is. */
 export function tallyAfter({ costs, loops, spec }: TaskState, events: readonly TaskEvent[]): Tally | undefined {
-  const charges = events.flatMap((event) => chargeOf(event) ?? []).map(costOfCharge);
-  const corrections = events.reduce((sum, event) => sum + correctionsIn(event), 0);
+  const charges: ModelCost[] = [];
+  let corrections = 0;
+  for (const event of events) {
+    const charge = chargeOf(event);
+    if (charge) charges.push(costOfCharge(charge));
+    corrections += correctionsIn(event);
+  }
   if (charges.length + corrections === 0) return undefined;
   const [charge] = spec.budget ? charges : [];
   const tokens = charge?.unmeteredRequests === 0 ? charge.promptTokens + charge.completionTokens : null;
@@ -284,7 +289,7 @@ function finishCall(state: TaskState, event: EventOf<"tool.finished">): void {
   const command = commands.at(-1);
   if (command && COMMAND_TOOLS.has(name) && state.openCalls.get(callId)?.started) command.to = event.at;
   for (const seen of [read, wrote])
-    for (const [path, version] of Object.entries(seen ?? {})) versions.set(path, version);
+    if (seen) for (const [path, version] of Object.entries(seen)) versions.set(path, version);
   for (const path in wrote) written.add(path);
   state.recoveries = 0;
   if (event.script) {

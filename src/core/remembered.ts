@@ -11,3 +11,13 @@ export function remembered<Value>(compute: (key: string) => Value): (key: string
     return value;
   };
 }
+
+/** Memoises a look at the disk until the event loop's next turn: tasks that start together ask the same things. */
+export function rememberedThisTurn<Value>(look: (key: string) => Value): (key: string) => Value {
+  let recall: ((key: string) => Value) | undefined;
+  return (key) => {
+    if (!recall) setImmediate(() => (recall = undefined));
+    recall ??= remembered(look);
+    return recall(key);
+  };
+}

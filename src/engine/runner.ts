@@ -33,6 +33,9 @@ const LONGEST_REST_MS = 30_000;
 /** A long queue is taken over a beat at a time, so that a server answers meanwhile. */
 const ORPHANS_A_BEAT = 2000;
 
+/** Like `performance.now()`, whose first use loads nine modules. */
+const steadyMs = () => process.uptime() * 1000;
+
 const pause = (ms: number) => new Promise((resume) => setTimeout(resume, ms));
 
 /** Holds this process's leases: fills its slots from the queue, keeps its tasks, and takes over the orphans it tends. */
@@ -127,8 +130,8 @@ export class Runner {
     this.#staying = false;
     if (!this.#beat) return;
     await this.#store.renew(this.info).catch(() => {});
-    const deadline = performance.now() + ms;
-    while ((this.#running.size > 0 || this.#claiming) && performance.now() < deadline) await pause(20);
+    const deadline = steadyMs() + ms;
+    while ((this.#running.size > 0 || this.#claiming) && steadyMs() < deadline) await pause(20);
   }
 
   /** Frees the tasks of lost runners, and resolves with every orphan. */
@@ -240,13 +243,13 @@ export class Runner {
     const task = new LeasedTask(this.#store, claim, this.#options);
     this.#byId.get(task.id)?.letGo();
     this.#byId.set(task.id, task);
-    const startedAt = performance.now();
+    const startedAt = steadyMs();
     const run = carry(task, crew, () => this.#clocks.start(task))
       .catch((error) => {
         if (hasCode(error, "lease_lost", "closed")) return;
         task.letGo(error);
         // What fills a disk may be the attempt itself, so it rests as long as it ran.
-        const now = performance.now();
+        const now = steadyMs();
         const rest = hasCode(error, "disk_full") ? Math.min(now - startedAt, LONGEST_REST_MS) : 0;
         this.#dropped.set(task.id, { lease: task.lease, dueAt: now + rest });
         onFault(task.rootId, error);
@@ -266,7 +269,7 @@ export class Runner {
         await this.#store.renew(this.info);
       }
       for (const [id, { lease, dueAt }] of this.#dropped) {
-        if (dueAt > performance.now()) continue;
+        if (dueAt > steadyMs()) continue;
         await this.#store.release(lease).catch(unlessLost);
         if (this.#dropped.get(id)?.lease === lease) this.#dropped.delete(id);
       }

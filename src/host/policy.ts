@@ -11,7 +11,9 @@ export interface Rule {
 
 /** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */
 export const isWithin = (folder: string, path: string): boolean =>
-  path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
+  path.length > folder.length
+    ? (path[folder.length] === "/" || folder === "/") && path.startsWith(folder)
+    : path === folder;
 
 /** The longest path that holds `realPath` decides, and the stricter of two equal ones. */
 export function accessTo(policy: Policy, realPath: string): Access {

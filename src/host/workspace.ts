@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { DeputeError } from "../core/errors.ts";
-import { remembered } from "../core/remembered.ts";
+import { remembered, rememberedThisTurn } from "../core/remembered.ts";
 import { expandTilde } from "../core/tilde.ts";
 import type { Grants, Policy, Workspace } from "../core/workspace.ts";
 import { allowListed, cacheVariables, type Env, pick, UNATTENDED } from "./environment.ts";
@@ -190,11 +190,12 @@ const secretsOf = remembered((user) =>
   [...[...USER_SECRETS, ...BROWSERS].map((name) => join(user, name)), ...SERVICE_PATHS].map(resolveLinks),
 );
 
-/** Not remembered: the user may log in while a runner lives. */
-const loginsOf = (user: string) =>
+/** The user may log in while a runner lives. */
+const loginsOf = rememberedThisTurn((user) =>
   REGISTRY_SETTINGS.map((name) => join(user, name))
     .filter(holdsLogin)
-    .map(resolveLinks);
+    .map(resolveLinks),
+);
 
 function holdsLogin(file: string): boolean {
   try {

@@ -79,7 +79,8 @@ async function readPage(fd: number, size: number, first: number, end: number, si
     if (chunk.length > 0) endsLine = chunk.at(-1) === NEWLINE;
     const atEnd = chunk.length === 0 || (position === size && chunk.length < buffer.length);
     if (atEnd || (size > LARGEST_COUNTED && (line >= end || room === 0))) {
-      return { bytes: Buffer.concat(parts), totalLines: atEnd ? line - Number(endsLine) : null, isBinary: false };
+      const bytes = position === chunk.length ? part : Buffer.concat(parts);
+      return { bytes, totalLines: atEnd ? line - Number(endsLine) : null, isBinary: false };
     }
     await nextTurn();
     signal.throwIfAborted();

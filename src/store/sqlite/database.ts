@@ -56,6 +56,8 @@ export class Database {
   }
 
   #prepareFile(): void {
+    // Only a new file takes the size. A tool's result then mostly fits one page, and so one write.
+    this.#connection.exec("PRAGMA page_size = 16384");
     // Where WAL cannot work SQLite keeps its rollback journal, which is slower and just as safe.
     this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
     if (this.#format() === MIGRATIONS.length) return;

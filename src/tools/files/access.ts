@@ -11,10 +11,11 @@ export const shown = ({ cwd }: Workspace, path: string): string =>
   isWithin(cwd, path) ? relative(cwd, path) || "." : path;
 
 /** Not normalised, since `link/..` is the parent of the link's target. */
-export function absolute({ cwd, env }: Workspace, path: string): string {
+export function absolute(workspace: Workspace, path: string): string {
   if (path === "" || path.includes("\0")) throw invalidInput("The path is empty or holds a NUL. Give a file's path.");
-  if (env.HOME && (path === "~" || path.startsWith("~/"))) return env.HOME + path.slice(1);
-  return isAbsolute(path) ? path : `${cwd}/${path}`;
+  const home = (path === "~" || path.startsWith("~/")) && workspace.env.HOME;
+  if (home) return home + path.slice(1);
+  return isAbsolute(path) ? path : `${workspace.cwd}/${path}`;
 }
 
 /** Where a path leads once every link is followed, whether or not anything is there yet. */
