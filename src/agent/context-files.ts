@@ -17,7 +17,7 @@ export function projectInstructions(workspace: Workspace): string {
     filesFor(workspace.cwd)
       // A repository can link AGENTS.md to a file that its agents may not read.
       .filter(({ real }) => accessTo(workspace.policy, real) !== "none")
-      .map(({ name, real }) => `## ${name}\n${instructionsAt(real)}`)
+      .map(({ name, real }) => `## ${name}\n${readInstructions(real)}`)
       .join("\n\n")
   );
 }
@@ -29,8 +29,6 @@ const filesFor = rememberedThisTurn((cwd) => {
   const paths = KINDS.map(ofKind).find((found) => found.length > 0) ?? cursorRules(cwd);
   return paths.filter(existsSync).map((path) => ({ name: relative(cwd, path), real: realpathSync(path) }));
 });
-
-const instructionsAt = rememberedThisTurn(readInstructions);
 
 function foldersFromRoot(cwd: string): string[] {
   const folders: string[] = [];
@@ -49,9 +47,9 @@ function cursorRules(cwd: string): string[] {
 }
 
 /** Empty unless the path is an ordinary file. */
-export function readInstructions(path: string): string {
+export const readInstructions = rememberedThisTurn((path) => {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return "";
   if (stats.size > MAX_BYTES) return `[${path} is too large to include. Search it if you need it.]`;
   return excerpt(readFileSync(path, "utf8").trim(), MAX_CHARS);
-}
+});

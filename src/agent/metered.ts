@@ -13,25 +13,27 @@ const LONGEST_REPLY = 8192;
 type Request = Omit<ModelRequest, "signal" | "onRetry" | "maxTokens">;
 
 /** Sends a request for a task: journals its retries, and first reserves its worst case from the tree's budget. */
-export async function request(
+export function request(
   task: TaskContext,
   model: Model,
   { system, messages, images, tools, textOnly, onProgress }: Request,
   promptTokens: number,
 ): Promise<ModelReply> {
   const { budget } = task.state.spec;
-  return model.reply({
-    system,
-    messages,
-    images,
-    tools,
-    textOnly,
-    onProgress,
-    signal: task.signal,
-    maxTokens: budget && (await reserve(task, model, budget, Math.ceil(promptTokens * MARGIN))),
-    // A failed write lets go of the task, which aborts this request.
-    onRetry: (cause, waitMs) => void task.record({ type: "model.retried", cause, waitMs }).catch(() => {}),
-  });
+  const send = (maxTokens?: number) =>
+    model.reply({
+      system,
+      messages,
+      images,
+      tools,
+      textOnly,
+      onProgress,
+      maxTokens,
+      signal: task.signal,
+      // A failed write lets go of the task, which aborts this request.
+      onRetry: (cause, waitMs) => void task.record({ type: "model.retried", cause, waitMs }).catch(() => {}),
+    });
+  return budget ? reserve(task, model, budget, Math.ceil(promptTokens * MARGIN)).then(send) : send();
 }
 
 /** Resolves with the longest reply that the budget allows. */

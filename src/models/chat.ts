@@ -36,15 +36,11 @@ export function chatWire(settings: ModelSettings, env: Env): Wire {
       if (response.status < 300) {
         // Only a change that helped is kept: an error may name a field merely by quoting the request.
         if (known === first) known = spoken;
-        const reply = new ChatReply(attempt.progress);
-        await read(response.body, (text) => reply.feed(text)).catch((error: unknown) => {
-          // Only the usage can be missing from a reply that has finished, and that is not worth paying twice for.
-          if (error instanceof Failure || !reply.finished) throw error;
-        });
-        if (!reply.isFromOllama) return reply.end();
+        const reply = await readReply(response.body, attempt.progress);
+        if (!reply.isFromOllama) return reply.whole;
         const { ollamaCheck } = await import("./ollama.ts");
         checkOllama ??= ollamaCheck(settings.baseUrl, settings.name);
-        return checkOllama(request, reply.end());
+        return checkOllama(request, reply.whole);
       }
 
       let text = "";
@@ -67,37 +63,50 @@ export function chatWire(settings: ModelSettings, env: Env): Wire {
   };
 }
 
+async function readReply(body: Readable, progress: (text: string) => void) {
+  const reply = new ChatReply(progress);
+  try {
+    await read(body, (text) => reply.feed(text));
+  } catch (error) {
+    // Only the usage can be missing from a reply that has finished, and that is not worth paying twice for.
+    if (error instanceof Failure || !reply.finished) throw error;
+  }
+  return { whole: reply.end(), isFromOllama: reply.isFromOllama };
+}
+
 function completionsUrl(baseUrl: string): URL {
   const url = new URL(baseUrl);
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
   return url;
 }
 
-/** Hands over the body's text until it ends or `take` has had enough. The rest is drained, to keep the socket. */
+/** Hands over the body's text until it ends or `take` has had enough. */
 function read(body: Readable, take: (text: string) => boolean): Promise<void> {
   return new Promise((resolve, reject) => {
     let length = 0;
-    let linger: NodeJS.Timeout | undefined;
     // Not `setEncoding`, which undici's bodies ignore.
     const decoder = new StringDecoder();
-    body.on("error", reject);
-    body.on("end", () => {
-      clearTimeout(linger);
-      resolve();
-    });
-    body.on("data", (bytes: Buffer) => {
-      if (linger) return;
+    function onData(bytes: Buffer): void {
       try {
         length += bytes.length;
         if (length > LONGEST_BODY) throw new Failure("refused", "the reply is over 128 MB");
         if (!take(decoder.write(bytes))) return;
-        linger = setTimeout(() => body.destroy(), LINGER_MS).unref();
+        body.off("data", onData).off("error", reject).off("end", resolve);
+        drain(body);
         resolve();
       } catch (error) {
         reject(error);
         body.destroy();
       }
-    });
+    }
+    body.on("data", onData).on("error", reject).on("end", resolve);
     if (body.destroyed) reject(new Failure("transient", "the connection closed before the reply ended"));
   });
+}
+
+/** Lets the rest of a body go by, to keep its socket. */
+function drain(body: Readable): void {
+  const linger = setTimeout(() => body.destroy(), LINGER_MS).unref();
+  const stop = () => clearTimeout(linger);
+  body.on("error", stop).on("end", stop).resume();
 }

@@ -56,26 +56,28 @@ export function modelOver(wire: Wire, facts: ModelFacts, mask: Mask): Model {
     }
   }
 
+  async function charged(reply: WireReply): Promise<ModelReply> {
+    const { message, cutOff, usage, usd: reported } = reply;
+    lowerWindow(reply.window);
+    if (catalogue && window === undefined) window = (await catalogue({ promptTokens: 0, completionTokens: 0 }))?.window;
+    const usd = reported !== undefined && !(facts.price && usage) ? reported : usage && (await model.priceOf(usage));
+    return { message, cutOff, charge: { model: facts.name, provider: facts.provider, usage, usd } };
+  }
+
+  function fail({ signal }: ModelRequest, error: unknown): never {
+    signal.throwIfAborted();
+    if (!(error instanceof Failure)) throw error;
+    if (error.kind === "overflow") lowerWindow(windowIn(error));
+    throw explain(error, facts, mask);
+  }
+
   const model: Model = {
     name: facts.name,
     maxTokens: facts.maxTokens,
     get contextLength() {
       return window ?? DEFAULT_CONTEXT_LENGTH;
     },
-    async reply(request): Promise<ModelReply> {
-      const reply = await persist(request).catch((error: unknown) => {
-        request.signal.throwIfAborted();
-        if (!(error instanceof Failure)) throw error;
-        if (error.kind === "overflow") lowerWindow(windowIn(error));
-        throw explain(error, facts, mask);
-      });
-      const { message, cutOff, usage, usd: reported } = reply;
-      lowerWindow(reply.window);
-      if (catalogue && window === undefined)
-        window = (await catalogue({ promptTokens: 0, completionTokens: 0 }))?.window;
-      const usd = reported !== undefined && !(facts.price && usage) ? reported : usage && (await model.priceOf(usage));
-      return { message, cutOff, charge: { model: facts.name, provider: facts.provider, usage, usd } };
-    },
+    reply: (request) => persist(request).then(charged, (error: unknown) => fail(request, error)),
     async priceOf(usage) {
       return facts.price ? priceAt(facts.price, usage) : ((await catalogue?.(usage))?.usd ?? null);
     },
@@ -84,7 +86,7 @@ export function modelOver(wire: Wire, facts: ModelFacts, mask: Mask): Model {
 }
 
 /** Ends on the signal or the deadline even if the wire does not. */
-async function attempt(wire: Wire, request: ModelRequest, facts: ModelFacts): Promise<WireReply> {
+function attempt(wire: Wire, request: ModelRequest, facts: ModelFacts): Promise<WireReply> {
   const { signal, onProgress } = request;
   signal.throwIfAborted();
   const timeoutMs = Math.min(facts.timeoutMs || DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS);
@@ -92,34 +94,35 @@ async function attempt(wire: Wire, request: ModelRequest, facts: ModelFacts): Pr
     request.maxTokens ?? Number.POSITIVE_INFINITY,
     facts.maxTokens ?? Number.POSITIVE_INFINITY,
   );
-  let over = false;
-  let hangUp: (() => void) | undefined;
-  let fail: (reason: unknown) => void;
-  const onAbort = () => fail(signal.reason);
-  const deadline = setTimeout(() => fail(new Failure("stalled", `no progress for ${timeoutMs / 1000} s`)), timeoutMs);
-  signal.addEventListener("abort", onAbort);
-  try {
-    return await new Promise<WireReply>((resolve, reject) => {
-      fail = reject;
-      wire(request, {
-        maxTokens: Number.isFinite(maxTokens) ? Math.max(1, Math.floor(maxTokens)) : undefined,
-        progress(text) {
-          if (over) return;
-          deadline.refresh();
-          onProgress?.(text);
-        },
-        onCancel(action) {
-          hangUp = action;
-          if (over) action();
-        },
-      }).then(resolve, reject);
-    });
-  } catch (error) {
-    hangUp?.();
-    throw error;
-  } finally {
-    over = true;
-    clearTimeout(deadline);
-    signal.removeEventListener("abort", onAbort);
-  }
+  return new Promise((resolve, reject) => {
+    let over = false;
+    let hangUp: (() => void) | undefined;
+    const onAbort = () => fail(signal.reason);
+    const deadline = setTimeout(() => fail(new Failure("stalled", `no progress for ${timeoutMs / 1000} s`)), timeoutMs);
+    signal.addEventListener("abort", onAbort);
+    function end(reply?: WireReply): void {
+      over = true;
+      clearTimeout(deadline);
+      signal.removeEventListener("abort", onAbort);
+      if (reply) resolve(reply);
+    }
+    function fail(reason: unknown): void {
+      if (over) return;
+      end();
+      hangUp?.();
+      reject(reason);
+    }
+    wire(request, {
+      maxTokens: Number.isFinite(maxTokens) ? Math.max(1, Math.floor(maxTokens)) : undefined,
+      progress(text) {
+        if (over) return;
+        deadline.refresh();
+        onProgress?.(text);
+      },
+      onCancel(action) {
+        hangUp = action;
+        if (over) action();
+      },
+    }).then(end, fail);
+  });
 }
