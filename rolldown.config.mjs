@@ -17,9 +17,9 @@ export default defineConfig({
     dir: "dist",
     cleanDir: true,
     chunkFileNames: "chunks/[name]-[hash].js",
-    // Plain ASCII without comments is quicker to load. Names and lines stay, for stack traces.
+    // Short, plain ASCII is quicker to load. Functions keep their names and lines, for stack traces.
+    minify: { mangle: { keepNames: true }, codegen: { removeWhitespace: false, asciiOnly: true } },
     comments: false,
-    minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
     // Node spends a millisecond on each file that it loads, so what every run needs is one file.
     codeSplitting: {
       groups: [
