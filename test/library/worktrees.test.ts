@@ -85,5 +85,7 @@ test("a task without a worktree has a diff, and nothing to merge", async () => {
   const world = await worldOf({ "": does("echo 1 > a.txt") });
   const task = await world.finish("Edit", { worktree: false });
   expect(await task.diff()).toContain("-a\n+1\n");
+  world.write("later.txt", "the user's own");
+  expect((await task.diff()).match(/^\+\+\+ .*/gm)).toEqual(["+++ b/a.txt"]);
   await expect(task.merge()).rejects.toThrow("has no worktree");
 });

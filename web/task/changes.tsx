@@ -49,7 +49,7 @@ export function Changes({ path, id, hasWorktree }: { path: string; id: string; h
     const startsOpen = (diff ?? "").length <= OPEN_UP_TO_CHARS;
     return filesOf(diff ?? "").map((file) => <File key={file.name} {...file} startsOpen={startsOpen} />);
   }, [diff]);
-  const scope = hasWorktree ? "" : " · the folder now, against the task's start";
+  const scope = hasWorktree ? "" : " · as they are now, against the task's start";
   return (
     <Panel title="Diff" aside={files.length > 0 && `${counted(files.length, "file")}${scope}`}>
       <Problem error={error} />

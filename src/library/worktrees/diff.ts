@@ -1,6 +1,6 @@
 import { Clone } from "../../host/remote/clone.ts";
 import { cloneFolder } from "../../host/remote/place.ts";
-import { diffBetween, takeSnapshot } from "../../host/snapshot.ts";
+import { changesBetween, diffBetween, takeSnapshot } from "../../host/snapshot.ts";
 import { diffWorktree } from "../../host/worktree.ts";
 import { sessionUpTo, stateAfter } from "../history.ts";
 import type { Runtime } from "../runtime.ts";
@@ -10,10 +10,13 @@ const MAX_BYTES = 32 * 1024 * 1024;
 const shown = ({ mask }: Runtime, diff: Buffer): string =>
   mask(diff.toString()) + (diff.length < MAX_BYTES ? "" : `\n[diff cut at ${MAX_BYTES} bytes]\n`);
 
-/** A unified diff: of a worktree against its base, or else of the task's folder now against its first snapshot. */
+/** A unified diff: of a worktree against its base, or else of the task's files now against its first snapshot. */
 export async function diffOf(runtime: Runtime, id: string): Promise<string> {
   const row = await runtime.find(id);
-  const { spec, baseline, checkpoint } = await stateAfter(runtime.store, await sessionUpTo(runtime.store, row));
+  const { spec, baseline, checkpoint, outcome } = await stateAfter(
+    runtime.store,
+    await sessionUpTo(runtime.store, row),
+  );
   if (spec.remote) {
     if (!checkpoint) return "";
     const { home, env } = runtime.settings;
@@ -26,7 +29,10 @@ export async function diffOf(runtime: Runtime, id: string): Promise<string> {
     return shown(runtime, await diffWorktree(spec.worktree, workspace, MAX_BYTES));
   }
   if (!baseline) return "";
-  return runtime.mask(
-    await diffBetween(workspace, baseline.snapshot, await takeSnapshot(workspace), undefined, MAX_BYTES),
-  );
+  const now = await takeSnapshot(workspace);
+  const changes = await changesBetween(workspace, baseline.snapshot, now);
+  // Once the task has ended, a file that it did not change is someone else's work.
+  const own = new Set(outcome?.files_changed);
+  const paths = outcome && changes.some(({ path }) => !own.has(path)) ? [...own] : undefined;
+  return runtime.mask(await diffBetween(workspace, baseline.snapshot, now, paths, MAX_BYTES));
 }
