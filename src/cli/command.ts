@@ -3,7 +3,7 @@ import type { Depute } from "../library/api.ts";
 import type { OpenOptions } from "../library/options.ts";
 import type { Row } from "./row.ts";
 
-export interface Option {
+interface Option {
   readonly help: string;
   /** The value's name in the help. An option without one is a switch. `N` takes a whole number. */
   readonly value?: string;

@@ -4,7 +4,7 @@ import type { Depute } from "../library/api.ts";
 import { type Context, usageError } from "./command.ts";
 import { EXIT, exitCodeOfError } from "./exit-codes.ts";
 import { note, print, printJson } from "./output.ts";
-import { findCommand, parse, peek } from "./parse.ts";
+import { findCommand, parse, peek, spellOutHelp } from "./parse.ts";
 import { COMMANDS } from "./table.ts";
 
 const STARTS_TASKS = [
@@ -20,7 +20,8 @@ const STARTS_TASKS = [
 ];
 
 /** Runs one command line, and resolves with its exit code. */
-export async function dispatch(argv: readonly string[]): Promise<number> {
+export async function dispatch(typed: readonly string[]): Promise<number> {
+  const argv = spellOutHelp(typed);
   const { json, help, version, hook } = peek(argv);
   let opened: Promise<Depute> | undefined;
   let shown = false;
@@ -34,11 +35,12 @@ export async function dispatch(argv: readonly string[]): Promise<number> {
   async function execute() {
     const { row, word, rest } = findCommand(argv);
     if (!row) {
-      const { overview, packageVersion } = await import("./help.ts");
-      if (word !== undefined && word !== "help") throw usageError(`Unknown command "${word}". See: depute --help`);
+      const { overview, familyOf, packageVersion } = await import("./help.ts");
+      const choices = word === undefined ? overview() : familyOf(word);
+      if (!choices) throw usageError(`Unknown command "${word}". See: depute --help`);
       if (version) return await show({ version: packageVersion }, () => packageVersion);
-      if (help || word) return print(overview());
-      throw usageError(`Name a command.\n\n${overview()}`);
+      if (help) return print(choices);
+      throw usageError(`Name ${word ? "one of these" : "a command"}.\n\n${choices}`);
     }
     const { command } = await row.load();
     if (help) return print((await import("./help.ts")).helpOf(row, command));

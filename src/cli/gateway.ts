@@ -1,7 +1,7 @@
-import { loadSettings, type Settings } from "../config/index.ts";
+import type { Settings } from "../config/index.ts";
 import { answers, startInBackground } from "../doors/server/control.ts";
 import { logPathOf, type ServerRecord } from "../doors/server/record.ts";
-import { type GLOBAL_OPTIONS, type Options, usageError, type Values } from "./command.ts";
+import type { Options } from "./command.ts";
 
 export const SERVER_OPTIONS = {
   cwd: { value: "DIR", help: "The folder that tasks work in (default: this one)" },
@@ -10,15 +10,6 @@ export const SERVER_OPTIONS = {
 export const REPLACE = {
   replace: { help: "First stop this profile's own server, if it runs" },
 } as const satisfies Options;
-
-type Globals = Values<typeof GLOBAL_OPTIONS>;
-
-export const settingsOf = ({ profile }: Globals) => loadSettings({ env: process.env, profile });
-
-export function sandboxOf(options: Globals): false | undefined {
-  if (options.worktree) throw usageError("--worktree is for one task, not for a server. Leave it out.");
-  return options["no-sandbox"] || options.yolo ? false : undefined;
-}
 
 /** Runs this same program's `serve` in the background. */
 export const launchServer = (settings: Settings, cwd: string, sandbox: false | undefined) =>

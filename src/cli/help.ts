@@ -17,16 +17,17 @@ const optionRows = (options: Options) =>
     `${help}${repeats ? " (repeats)" : ""}${alias ? `. Also --${alias}` : ""}`,
   ]);
 
+const commandRow = ({ name, summary }: Row) => [name.padEnd(NAME_WIDTH), summary];
+
+/** The commands that begin with a word such as `cron`. Empty if none does. */
+export const familyOf = (word: string) =>
+  section("Commands", COMMANDS.filter(({ name }) => name.startsWith(`${word} `)).map(commandRow)).join("");
+
 export const overview = () =>
   [
     manifest.description,
     "Usage: depute COMMAND [options]",
-    ...GROUPS.flatMap(({ title, rows }) =>
-      section(
-        title,
-        rows.map(({ name, summary }) => [name.padEnd(NAME_WIDTH), summary]),
-      ),
-    ),
+    ...GROUPS.flatMap(({ title, rows }) => section(title, rows.map(commandRow))),
     ...section("Options", optionRows({ ...GLOBAL_OPTIONS, version: { help: "Show the version" } })),
     ...section("Example", [[`depute run "Fix the failing tests" --accept '\`npm test\` passes'`]]),
   ].join("\n\n");

@@ -19,10 +19,22 @@ const CHAT_OPENERS: Options = {
   ask: { short: "z", value: "TEXT", help: "" },
 };
 
+/** The line as it reads before its command is known. */
+function wordsIn(argv: readonly string[]) {
+  const { tokens } = tokenize(argv, { ...GLOBAL_OPTIONS, ...CHAT_OPENERS, in: { value: "DIR", help: "" } });
+  return { tokens, words: tokens.filter((token) => token.kind === "positional") };
+}
+
+/** `depute help run` is `depute --help run`. */
+export function spellOutHelp(argv: readonly string[]): readonly string[] {
+  if (!argv.includes("help")) return argv;
+  const [first] = wordsIn(argv).words;
+  return argv.map((word, index) => (word === "help" && index === first?.index ? "--help" : word));
+}
+
 /** Splits the command's name from the rest, where global options may stand on either side of it. */
 export function findCommand(argv: readonly string[]): { row?: Row; word?: string; rest: readonly string[] } {
-  const { tokens } = tokenize(argv, { ...GLOBAL_OPTIONS, ...CHAT_OPENERS, in: { value: "DIR", help: "" } });
-  const words = tokens.filter((token) => token.kind === "positional");
+  const { tokens, words } = wordsIn(argv);
   const row = COMMANDS.find(({ name }) => name.split(" ").every((part, i) => words[i]?.value === part));
   if (!row && tokens.some((token) => token.kind === "option" && Object.hasOwn(CHAT_OPENERS, token.name))) {
     return { row: COMMANDS.find(({ name }) => name === "chat"), rest: argv };

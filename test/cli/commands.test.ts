@@ -68,6 +68,8 @@ test.each([
   [["status", "nope"], "unknown_task", /nope/],
   [["run", "-"], "invalid_input", /UTF-8/, Buffer.from("Go", "utf16le")],
   [["lst"], "invalid_input", /Unknown command/],
+  [["cron", "lst"], "invalid_input", /one of these.*cron list/s],
+  [["vault", "run", ".", "-w"], "invalid_input", /--worktree is for one task/],
   [["run", "-"], "invalid_input", /1 MB/, "x".repeat(2 ** 20 + 1)],
 ])("%j exits 2, with JSON on stdout and the message on stderr", async (args, code, message, input) => {
   const world = await createWorld({ git: false });

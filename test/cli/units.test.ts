@@ -5,7 +5,7 @@ import { tail } from "../../src/cli/chat/activity.ts";
 import { command as run } from "../../src/cli/commands/run.ts";
 import { exitCodeOfTask } from "../../src/cli/exit-codes.ts";
 import { dollars } from "../../src/cli/format.ts";
-import { findCommand, parse, peek } from "../../src/cli/parse.ts";
+import { findCommand, parse, peek, spellOutHelp } from "../../src/cli/parse.ts";
 import { drawFrame } from "../../src/cli/progress/frame.ts";
 import { createTree } from "../../src/cli/progress/tree.ts";
 import { dollarsOf, secondsOf } from "../../src/cli/quantities.ts";
@@ -20,6 +20,11 @@ describe("the command line", () => {
     const expected = { args: ["list"], options: { profile: "run", yolo: true } };
     expect(parsed("-p", "run", "--yolo", "run", "list")).toEqual(expected);
     expect(parsed("run", "list", "--profile=run", "--yolo")).toEqual(expected);
+  });
+
+  test("help is a command only as the first word", () => {
+    expect(spellOutHelp(["-p", "help", "help", "run"])).toEqual(["-p", "help", "--help", "run"]);
+    expect(spellOutHelp(["run", "help"])).toEqual(["run", "help"]);
   });
 
   test("a bullet may begin with a dash, and any text may follow --", () => {

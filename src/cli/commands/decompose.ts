@@ -13,6 +13,5 @@ export const command = defineCommand({
     await context.show({ claims }, () =>
       columns(claims.map(({ id, kind, text }) => [oneLine(id), kind, oneLine(text)])),
     );
-    return 0;
   },
 });

@@ -2,7 +2,6 @@ import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseBrief } from "../../brief/index.ts";
 import { checkScope } from "../../brief/scope.ts";
-import { loadSettings } from "../../config/index.ts";
 import { messageOf } from "../../core/errors.ts";
 import { plain } from "../../core/text.ts";
 import { goalOf } from "../../library/specs/root.ts";
@@ -10,6 +9,7 @@ import { bridgeNamed, DEFAULT_BRIDGE } from "../../library/workers.ts";
 import { connectBridge } from "../../workers/bridge/client.ts";
 import { QUIET } from "../attend.ts";
 import { defineCommand, usageError } from "../command.ts";
+import { settingsOf } from "../globals.ts";
 import { LAUNCH_OPTIONS, launch } from "../launch.ts";
 import { note } from "../output.ts";
 import { textOf } from "../stdin.ts";
@@ -46,7 +46,7 @@ export const command = defineCommand({
     }
     requireScope(goal, force);
 
-    const settings = await loadSettings({ profile, env: process.env });
+    const settings = await settingsOf({ profile });
     const bridge = await connectBridge(bridgeNamed(settings, worker)).catch((error) => {
       throw usageError(plain(messageOf(error)));
     });

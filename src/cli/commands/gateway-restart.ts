@@ -2,7 +2,8 @@ import { stopServer } from "../../doors/server/control.ts";
 import { planServer } from "../../doors/server/plan.ts";
 import { findServer } from "../../doors/server/record.ts";
 import { defineCommand } from "../command.ts";
-import { launchServer, sandboxOf, settingsOf, statusOf, whereIs } from "../gateway.ts";
+import { launchServer, statusOf, whereIs } from "../gateway.ts";
+import { sandboxOf, settingsOf } from "../globals.ts";
 
 export const command = defineCommand({
   arguments: [],

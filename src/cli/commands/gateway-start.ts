@@ -3,7 +3,8 @@ import { answers, stopServer } from "../../doors/server/control.ts";
 import { planServer } from "../../doors/server/plan.ts";
 import { findServer } from "../../doors/server/record.ts";
 import { defineCommand } from "../command.ts";
-import { launchServer, REPLACE, SERVER_OPTIONS, sandboxOf, settingsOf, statusOf, whereIs } from "../gateway.ts";
+import { launchServer, REPLACE, SERVER_OPTIONS, statusOf, whereIs } from "../gateway.ts";
+import { sandboxOf, settingsOf } from "../globals.ts";
 
 export const command = defineCommand({
   arguments: [],

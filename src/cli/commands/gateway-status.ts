@@ -3,7 +3,8 @@ import { portHolder } from "../../doors/server/ports.ts";
 import { findServer } from "../../doors/server/record.ts";
 import { defineCommand } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
-import { settingsOf, statusOf, whereIs } from "../gateway.ts";
+import { statusOf, whereIs } from "../gateway.ts";
+import { settingsOf } from "../globals.ts";
 
 export const command = defineCommand({
   arguments: [],

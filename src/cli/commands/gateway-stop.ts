@@ -1,6 +1,7 @@
 import { stopServer } from "../../doors/server/control.ts";
 import { defineCommand } from "../command.ts";
-import { settingsOf, statusOf } from "../gateway.ts";
+import { statusOf } from "../gateway.ts";
+import { settingsOf } from "../globals.ts";
 
 export const command = defineCommand({
   arguments: [],

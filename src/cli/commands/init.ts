@@ -3,13 +3,14 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { findEndpoint } from "../../config/endpoint.ts";
 import type { Env } from "../../config/env-file.ts";
-import { loadSettings, profileHome, resolveModel, writeEnvValue } from "../../config/index.ts";
+import { profileHome, resolveModel, writeEnvValue } from "../../config/index.ts";
 import type { ModelConfig } from "../../config/schema.ts";
 import { DeputeError, messageOf } from "../../core/errors.ts";
 import { packagePath } from "../../host/package-root.ts";
 import { ask } from "../ask.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { configTemplate } from "../config-template.ts";
+import { settingsOf } from "../globals.ts";
 import { note } from "../output.ts";
 
 const PROVIDERS = "anthropic, openai, openrouter, ollama or custom";
@@ -50,8 +51,7 @@ export const command = defineCommand({
   examples: ["depute init", "depute -p local init --base-url http://127.0.0.1:11434/v1 --model qwen3"],
   async run(_, options, { show, hint }) {
     const { profile = "default", provider, "base-url": base_url, "api-key-env": api_key_env } = options;
-    const load = (name?: string) => loadSettings({ env: process.env, profile: name });
-    const home = profileHome((await load()).rootHome, profile);
+    const home = profileHome((await settingsOf({})).rootHome, profile);
     const path = join(home, "config.yaml");
     if (existsSync(path)) throw new DeputeError("conflict", `${path} already exists. Edit it, or move it away first.`);
     if (api_key_env !== undefined && !/^[A-Z_][A-Z\d_]*$/.test(api_key_env)) {
@@ -59,7 +59,7 @@ export const command = defineCommand({
     }
 
     // A new profile has no .env yet, and does not share the root's.
-    const env = existsSync(home) ? (await load(profile)).env : (process.env as Env);
+    const env = existsSync(home) ? (await settingsOf({ profile })).env : (process.env as Env);
     const given = { provider, default: options.model, base_url, api_key_env };
     const asks = process.stdin.isTTY && process.stderr.isTTY && !Object.values(given).some(Boolean);
     const { model, key } = asks ? await interview(env) : { model: given, key: undefined };
@@ -71,7 +71,9 @@ export const command = defineCommand({
     create(home, path, `# yaml-language-server: $schema=${schema}\n${configTemplate(model)}`);
     await show({ path }, () => `Wrote ${path}`);
     try {
-      note(`The model is ${resolveModel(await load(profile)).name}. Try: ${hint('run "Describe this folder"')}`);
+      note(
+        `The model is ${resolveModel(await settingsOf({ profile })).name}. Try: ${hint('run "Describe this folder"')}`,
+      );
     } catch (error) {
       note(`One step is left. ${messageOf(error)}`);
     }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { startStdioBridge } from "../../doors/bridge/stdio.ts";
 import { defineCommand } from "../command.ts";
-import { sandboxOf } from "../gateway.ts";
+import { sandboxOf } from "../globals.ts";
 import { trapSignals } from "../signals.ts";
 
 export const command = defineCommand({

@@ -1,6 +1,6 @@
 import { createProfile } from "../../doors/server/profiles.ts";
 import { defineCommand } from "../command.ts";
-import { settingsOf } from "../gateway.ts";
+import { settingsOf } from "../globals.ts";
 import { note } from "../output.ts";
 
 export const command = defineCommand({

@@ -2,7 +2,7 @@ import { listProfiles } from "../../doors/server/profiles.ts";
 import { findServer } from "../../doors/server/record.ts";
 import { defineCommand } from "../command.ts";
 import { columns } from "../format.ts";
-import { settingsOf } from "../gateway.ts";
+import { settingsOf } from "../globals.ts";
 
 export const command = defineCommand({
   arguments: [],

@@ -1,10 +1,10 @@
-import { loadSettings } from "../../config/index.ts";
 import { oneLine } from "../../core/text.ts";
 import { millisecondsOf } from "../../library/duration.ts";
 import { type PruneResult, prune } from "../../library/prune/prune.ts";
 import { type Context, defineCommand, usageError } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
 import { count } from "../format.ts";
+import { settingsOf } from "../globals.ts";
 
 function describe({ dry_run, before, tasks, sessions, records, kept, errors }: PruneResult, hint: Context["hint"]) {
   const reasons = [
@@ -34,7 +34,7 @@ export const command = defineCommand({
     if (Number.isNaN(olderThanMs)) {
       throw usageError("--older-than needs an age in weeks, days, hours, minutes or seconds, such as 30d or 12h.");
     }
-    const result = await prune(await loadSettings({ profile, env: process.env }), { olderThanMs, dryRun });
+    const result = await prune(await settingsOf({ profile }), { olderThanMs, dryRun });
     await show(result, () => describe(result, hint));
     return result.errors.length > 0 ? EXIT.failed : EXIT.ok;
   },

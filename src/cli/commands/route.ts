@@ -9,6 +9,5 @@ export const command = defineCommand({
   async run(_, options, { show }) {
     const chosen = route(factsOf(options));
     await show(chosen, () => `${chosen.transport}: ${chosen.reason}`);
-    return 0;
   },
 });

@@ -43,11 +43,9 @@ export const command = defineCommand({
       return 0;
     }
     for (const ahead of await Promise.all((after ?? []).map((id) => depute.task(id)))) {
-      if ((await ahead.status()).orphaned) {
-        note(
-          `Task ${shortId(ahead.id)} has no runner, and this one waits for it: ${context.hint(`resume ${shortId(ahead.id)}`)}`,
-        );
-      }
+      if (!(await ahead.status()).orphaned) continue;
+      const id = shortId(ahead.id);
+      note(`Task ${id} has no runner, and this one waits for it: ${context.hint(`resume ${id}`)}`);
     }
     if (via) return (await SENDERS[via.transport]()).send(request, options, context);
     return launch((how) => depute.submit({ ...request, ...how }), options, context);

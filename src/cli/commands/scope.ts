@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { checkScope, type Scope } from "../../brief/scope.ts";
-import { loadSettings, readTextFile } from "../../config/index.ts";
+import { readTextFile } from "../../config/index.ts";
 import { DeputeError } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { plain } from "../../core/text.ts";
 import { type TimeoutHistory, timeoutHistory } from "../../doors/satellite/history.ts";
 import { type Context, defineCommand, usageError } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
+import { settingsOf } from "../globals.ts";
 import { note } from "../output.ts";
 import { textOf } from "../stdin.ts";
 
@@ -20,7 +21,7 @@ const ADVICE: Record<Scope["verdict"], string> = {
 /** The verdict needs no home, so a missing one is not created and a broken one is only mentioned. */
 async function historyOf(text: string, profile: string | undefined, { open }: Context) {
   try {
-    const { home, config } = await loadSettings({ profile, env: process.env });
+    const { home, config } = await settingsOf({ profile });
     return config.store.url || existsSync(join(home, "journal.db")) ? await timeoutHistory(await open(), text) : null;
   } catch (error) {
     if (!(error instanceof DeputeError)) throw error;

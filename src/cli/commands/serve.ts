@@ -8,7 +8,8 @@ import { planServer } from "../../doors/server/plan.ts";
 import { findServer, recordServer } from "../../doors/server/record.ts";
 import { startServer } from "../../doors/server/server.ts";
 import { defineCommand } from "../command.ts";
-import { REPLACE, SERVER_OPTIONS, sandboxOf, settingsOf, statusOf, whereIs } from "../gateway.ts";
+import { REPLACE, SERVER_OPTIONS, statusOf, whereIs } from "../gateway.ts";
+import { sandboxOf, settingsOf } from "../globals.ts";
 import { trapSignals } from "../signals.ts";
 
 export const command = defineCommand({

@@ -9,7 +9,8 @@ import { planServer } from "../../doors/server/plan.ts";
 import { findServer } from "../../doors/server/record.ts";
 import { openPrivately } from "../browser.ts";
 import { defineCommand } from "../command.ts";
-import { launchServer, SERVER_OPTIONS, sandboxOf, settingsOf, whereIs } from "../gateway.ts";
+import { launchServer, SERVER_OPTIONS, whereIs } from "../gateway.ts";
+import { sandboxOf, settingsOf } from "../globals.ts";
 
 /** Goes through no proxy. `undefined` if the server gives none for this key. */
 async function ticketFrom(url: string, key: string): Promise<string | undefined> {

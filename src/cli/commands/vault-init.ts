@@ -7,9 +7,9 @@ export const command = defineCommand({
   arguments: ["[DIR]"],
   options: {},
   examples: ["depute vault init ~/vault"],
-  async run([dir], _, context) {
-    const path = await vaultFolder(dir, context);
+  async run([dir], options, { show }) {
+    const path = await vaultFolder(dir, options);
     await initVault(path);
-    await context.show({ path }, () => plain(`Briefs go in ${path}/tasks, and reports appear in ${path}/reports.`));
+    await show({ path }, () => plain(`Briefs go in ${path}/tasks, and reports appear in ${path}/reports.`));
   },
 });

@@ -2,6 +2,7 @@ import { oneLine } from "../../core/text.ts";
 import { type BriefStatus, vaultStatus } from "../../doors/vault/scan.ts";
 import { defineCommand } from "../command.ts";
 import { columns } from "../format.ts";
+import { settingsOf } from "../globals.ts";
 import { vaultFolder } from "./vault-shared.ts";
 
 const rowOf = ({ name, state, overdue, confidence, title }: BriefStatus) => [
@@ -15,9 +16,9 @@ export const command = defineCommand({
   arguments: ["[DIR]"],
   options: {},
   examples: ["depute vault status ~/vault"],
-  async run([dir], _, context) {
-    const { timezone } = (await context.open()).settings.config;
-    const briefs = await vaultStatus(await vaultFolder(dir, context), timezone);
-    await context.show(briefs, () => columns([["BRIEF", "STATE", "GRADE", "TITLE"], ...briefs.map(rowOf)]));
+  async run([dir], options, { show }) {
+    const { timezone } = (await settingsOf(options)).config;
+    const briefs = await vaultStatus(await vaultFolder(dir, options), timezone);
+    await show(briefs, () => columns([["BRIEF", "STATE", "GRADE", "TITLE"], ...briefs.map(rowOf)]));
   },
 });

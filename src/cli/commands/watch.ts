@@ -1,10 +1,10 @@
-import { loadSettings } from "../../config/index.ts";
 import type { Report } from "../../core/report.ts";
 import { plain } from "../../core/text.ts";
 import { gradeOf, watchTask } from "../../doors/satellite/watch.ts";
 import { bridgeAddress, type Reply } from "../../workers/bridge/client.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { EXIT, exitCodeOfReport } from "../exit-codes.ts";
+import { settingsOf } from "../globals.ts";
 import { note, print } from "../output.ts";
 
 function exitCodeOf(task: Reply): number {
@@ -21,7 +21,7 @@ export const command = defineCommand({
   examples: ["HERMES_MCP_URL=http://host:8642/mcp depute watch 3f9c2a1b"],
   async run([id], { profile, json }, { show }) {
     if (id.trim() === "") throw usageError("The id is empty. Give the task_id that hermes_submit returned.");
-    const { env } = await loadSettings({ profile, env: process.env });
+    const { env } = await settingsOf({ profile });
     const task = await watchTask(bridgeAddress(env), id.trim(), {
       say: json ? note : print,
       warn: (problem) => note(`${plain(problem)} The watcher keeps trying.`),

@@ -2,7 +2,7 @@ import type { Settings } from "../../config/index.ts";
 import { isInstalled, type WorkerEntry, workerEntries } from "../../library/workers.ts";
 import { defineCommand } from "../command.ts";
 import { columns } from "../format.ts";
-import { settingsOf } from "../gateway.ts";
+import { settingsOf } from "../globals.ts";
 
 const HEADINGS = ["WORKER", "TYPE", "STATE", "RESUME", "STEER", "EVIDENCE", "COST", "RUNS"];
 
