@@ -63,13 +63,12 @@ function classify(name: string): SectionKind | undefined {
     .filter(Boolean);
   const kinds = parts.map(kindOfWords);
   const [first = "", second = ""] = parts;
-  const known = kinds.filter((kind) => kind !== undefined);
   if (/^hidden (?:acceptance )?checks\b/.test(first) || /^hidden from (?:the )?(?:worker|agent)/.test(second)) {
     return "hidden";
   }
   // "Task: Validation" is a title, but "Context & Constraints" and "Story 2: Acceptance" are sections.
   if (/^(?:task|goal)$/.test(first) && parts.length > 1) return undefined;
-  const graded = known.find((kind) => kind === "acceptance" || kind === "deliverable" || kind === "constraint");
+  const graded = kinds.find((kind) => kind === "acceptance" || kind === "deliverable" || kind === "constraint");
   const hidden = parts.some((part, index) => kinds[index] === "hidden" && (part !== "hidden" || index === 0 || graded));
   if (hidden || (second === "hidden" && /^(?:checks?|tests?|verification|validation)$/.test(first))) return "hidden";
   return graded ?? kinds[0];

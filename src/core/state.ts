@@ -27,13 +27,13 @@ export interface Span {
 }
 
 /** A call that a running script made. Its result is kept until the script ends, for a replay after a crash. */
-export interface ScriptCall {
+interface ScriptCall {
   started: boolean;
   output?: string;
 }
 
 /** The children of one call, until their results have reached the agent. */
-export interface Delegation {
+interface Delegation {
   readonly children: readonly string[];
   /** The results go in a message of their own, not in the call's result. */
   background: boolean;

@@ -3,7 +3,7 @@ import type { Report } from "../core/report.ts";
 import type { Mask } from "../core/secrets.ts";
 import type { TaskContext, Worker } from "../core/worker.ts";
 
-export interface Verifier {
+interface Verifier {
   verify(task: TaskContext, signal: AbortSignal): Promise<Report>;
   /** What to tell a worker whose report is FEEDBACK. */
   correctionFor(task: TaskContext, report: Report): Promise<string>;

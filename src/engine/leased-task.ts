@@ -21,7 +21,7 @@ export interface Surroundings {
 }
 
 /** What a task with a remote needs around its calls. */
-export interface RemoteWork {
+interface RemoteWork {
   /** Pushes the task's files if they have changed, and resolves with the events that say so. */
   checkpoint(): Promise<TaskEvent[]>;
   fetchChildren(): Promise<void>;

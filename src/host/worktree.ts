@@ -1,3 +1,3 @@
-export { type EnsureRequest, ensureWorktree } from "./trees/build.ts";
-export { planWorktrees, type WorktreePlan, type WorktreeRequest } from "./trees/plan.ts";
-export { diffWorktree, type SaveRequest, saveWorktree } from "./trees/save.ts";
+export { ensureWorktree } from "./trees/build.ts";
+export { planWorktrees } from "./trees/plan.ts";
+export { diffWorktree, saveWorktree } from "./trees/save.ts";

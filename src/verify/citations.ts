@@ -4,7 +4,7 @@ import type { Verdict } from "../core/report.ts";
 import type { Mask } from "../core/secrets.ts";
 import { oneLine } from "../core/text.ts";
 
-export interface Citation {
+interface Citation {
   readonly path?: string | null;
   readonly call_id?: string | null;
   readonly quote?: string | null;

@@ -1,7 +1,7 @@
 import { messageOf } from "../core/errors.ts";
 import type { Json } from "../core/message.ts";
 
-export type Parsed = { readonly value: Json } | { readonly fault: string };
+type Parsed = { readonly value: Json } | { readonly fault: string };
 
 /** A stretch of an answer that is JSON, or was meant to be. */
 export type Candidate = Parsed & { readonly fenced: boolean };

@@ -10,7 +10,6 @@ import { unlessRead } from "./hidden.ts";
 import { claimFor, questionFor } from "./requirement.ts";
 import type { OpenQuestion, Work } from "./work.ts";
 
-export type { Check, Plan } from "./check.ts";
 export { correctionFor } from "./correction.ts";
 export { planCheck, type Work };
 

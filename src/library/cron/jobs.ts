@@ -13,8 +13,8 @@ import { jobRecord, type Step, skipDueSlots, writesOf } from "./slots.ts";
 import { requireJobToolsets } from "./toolsets.ts";
 import { iso, JOB, type Job, RUN, type Run, type RunEntry, type TaskOptions } from "./types.ts";
 
-export { type SchedulerStatus, schedulerStatus } from "./status.ts";
-export type { Delivery, Job, Run } from "./types.ts";
+export { schedulerStatus } from "./status.ts";
+export type { Job, Run } from "./types.ts";
 
 export interface JobRequest extends TaskOptions {
   readonly schedule: string;

@@ -33,6 +33,7 @@ const ALL = "(?:all (?:of )?)?(?:the )?(?:(?:full|whole|entire) )?";
 const PATH = `(?:(?:the|an?) )?(?:(?<type>file|folder|directory) )?(?<subject>${SPAN}|[\\w./-]+)(?: (?<typeAfter>file|folder|directory))?`;
 
 const FILE = `(?:${SPAN}|[\\w./-]+\\.\\w+)`;
+const FILES = `(?<paths>${FILE}(?:(?:,? and |, )${FILE})*)`;
 
 const orNothing = (checks: readonly Check[] | undefined) => (checks?.length ? checks : undefined);
 
@@ -188,7 +189,7 @@ export const ROWS: readonly Row[] = [
   },
   {
     example: "These files exist: `src/lexer.ts`, `src/grammar.ts`",
-    pattern: whole(`(?:these|the following) files ${MUST}exist: (?<paths>${FILE}(?:(?:,? and |, )${FILE})*)`),
+    pattern: whole(`(?:these|the following) files ${MUST}exist: ${FILES}`),
     read({ paths = "" }, spans) {
       const checks = paths.split(/,? and |, /).map((subject) => file({ subject, type: "file" }, spans));
       return checks.every((check) => check !== undefined) ? checks : undefined;
@@ -197,7 +198,7 @@ export const ROWS: readonly Row[] = [
   },
   {
     example: "Split into auth/session.py, auth/tokens.py",
-    pattern: whole(`(?:split(?: [^ ,]+)? into|create|new files?):? (?<paths>${FILE}(?:(?:,? and |, )${FILE})*)`),
+    pattern: whole(`(?:split(?: [^ ,]+)? into|create|new files?):? ${FILES}`),
     read: ({ paths = "" }, spans) =>
       orNothing(
         pathsIn(paths, spans)

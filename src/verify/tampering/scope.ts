@@ -24,7 +24,7 @@ const CHECK_NAME = /(?:^|[/_.-])(?:(?:run)?tests?|specs?|checks?|verify|lint|ci|
 const CHECK_TEXT = /\b(?:pytest|unittest|vitest|jest|--test|(?:npm|go|cargo|make) test)\b|^assert\b|node --test/m;
 const SCRIPT = /^\w[\w./-]*\.(?:sh|bash|py|[cm]?[jt]s)$|^(?:scripts?|bin)\/[\w-]+$/;
 
-export const wordsOf = (text: string): string[] =>
+const wordsOf = (text: string): string[] =>
   text.split(/[\s"'`;&|()=@]+/).flatMap((word) => (word ? posix.normalize(word.replace(/::.*/, "")) : []));
 
 function recipeOf(makefile: string, target: string): string | undefined {

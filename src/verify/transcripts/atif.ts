@@ -8,8 +8,6 @@ function readTrajectory(draft: Draft, trajectory: Row, child?: string): void {
   const prompt = sumOf(totals.total_prompt_tokens);
   const usd = sumOf(totals.total_cost_usd);
   const hasTotals = prompt + usd > 0;
-  const charge = (name: unknown, spent: Parameters<typeof costOf>[2]) =>
-    draft.costs.set(`${draft.costs.size}`, costOf(name, undefined, spent));
 
   steps.forEach((step, index) => {
     const place = { index, at: timeOf(step.timestamp), child };
@@ -24,10 +22,11 @@ function readTrajectory(draft: Draft, trajectory: Row, child?: string): void {
     if (hasTotals || !isRow(step.metrics)) return;
     const { prompt_tokens, completion_tokens, cost_usd } = step.metrics;
     const spent = { prompt: sumOf(prompt_tokens), completion: sumOf(completion_tokens), usd: sumOf(cost_usd) };
-    charge(step.model_name ?? model, spent);
+    draft.charge(costOf(step.model_name ?? model, undefined, spent));
   });
   const requests = steps.filter(({ source }) => source === "agent").length;
-  if (hasTotals) charge(model, { prompt, completion: sumOf(totals.total_completion_tokens), usd, requests });
+  const completion = sumOf(totals.total_completion_tokens);
+  if (hasTotals) draft.charge(costOf(model, undefined, { prompt, completion, usd, requests }));
   if (trajectory.continued_trajectory_ref) draft.gaps.add("The trajectory goes on in another file.");
   for (const inner of rowsOf(trajectory.subagent_trajectories)) {
     const id = idOf(inner.trajectory_id ?? inner.session_id) ?? `child-${draft.children.size + 1}`;

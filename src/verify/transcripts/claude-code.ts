@@ -5,6 +5,11 @@ import { idOf, isRow, type Row, rowOf, rowsOf, stringOf, sumOf, textOf, timeOf }
 /** Text that Claude Code itself puts in the user's turn. */
 const INJECTED = /^\s*<(command-|local-command-|system-reminder|ide_)/;
 
+const tokensOf = (usage: Row) => ({
+  prompt: sumOf(usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens),
+  completion: sumOf(usage.output_tokens),
+});
+
 function readMessage(draft: Draft, row: Row, place: Place): void {
   const { id, model, content, usage } = rowOf(row.message);
   const text = textOf(content);
@@ -23,9 +28,7 @@ function readMessage(draft: Draft, row: Row, place: Place): void {
     }
   }
   if (!isRow(usage) || model === "<synthetic>") return;
-  const prompt = sumOf(usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens);
-  const cost = costOf(model, "anthropic", { prompt, completion: sumOf(usage.output_tokens) });
-  draft.costs.set(idOf(id) ?? `${place.index}`, cost);
+  draft.costs.set(idOf(id) ?? `${place.index}`, costOf(model, "anthropic", tokensOf(usage)));
 }
 
 /** The result's totals cover the whole run, subagents included, and so replace what the messages said. */
@@ -41,9 +44,7 @@ function readTotals(draft: Draft, result: Row): void {
     });
   });
   if (totals.length === 0 && result.total_cost_usd) {
-    const usage = rowOf(result.usage);
-    const prompt = sumOf(usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens);
-    const spent = { prompt, completion: sumOf(usage.output_tokens), usd: sumOf(result.total_cost_usd) };
+    const spent = { ...tokensOf(rowOf(result.usage)), usd: sumOf(result.total_cost_usd) };
     totals.push(costOf(counted[0]?.model, "anthropic", spent));
   }
   if (totals.length > 0) draft.costs.clear();

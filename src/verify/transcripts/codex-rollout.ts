@@ -72,7 +72,7 @@ export const codexRollout: Format = {
       spent.prompt += prompt;
       spent.completion += completion;
       if (isReplay(`${spent.prompt} ${spent.completion}`)) return;
-      draft.costs.set(`${draft.costs.size}`, costOf(model, provider, { prompt, completion }));
+      draft.charge(costOf(model, provider, { prompt, completion }));
     }
 
     return {

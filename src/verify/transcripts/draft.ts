@@ -66,6 +66,11 @@ export class Draft {
     if (role === "assistant") this.answer = { text, index };
   }
 
+  /** Adds a cost that repeats no other. */
+  charge(cost: ModelCost): void {
+    this.costs.set(`${this.costs.size}`, cost);
+  }
+
   has = (id: string, { child }: Place): boolean => this.byId.has(keyOf(child, id));
 
   call(given: string | undefined, tool: unknown, rawArgs: unknown, { index, at, child }: Place): void {

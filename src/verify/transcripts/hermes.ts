@@ -59,7 +59,7 @@ function read(rows: readonly Row[]): Transcript {
     if (child) draft.children.add(child);
     draft.facts.startedAt ??= at;
     draft.facts.cwd ??= stringOf(session.cwd);
-    for (const cost of costsOf(session)) draft.costs.set(`${draft.costs.size}`, cost);
+    for (const cost of costsOf(session)) draft.charge(cost);
     const messages = rowsOf(session.messages);
     let calls = 0;
     for (const message of messages) {

@@ -8,7 +8,7 @@ import { createLineReader } from "./lines.ts";
 
 export type { HermesSession } from "../../core/transcript.ts";
 export { readSessions } from "./hermes.ts";
-export { createLineReader, type LineReader } from "./lines.ts";
+export { createLineReader };
 
 const LARGE_BYTES = 16 * 2 ** 20;
 /** Part of the heap's limit, though nothing can be kept there. */

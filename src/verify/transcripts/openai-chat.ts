@@ -46,7 +46,7 @@ export const openaiChat: Format = {
       const { usage, model } = rowOf(extra.response);
       if (isRow(usage)) {
         const tokens = { prompt: sumOf(usage.prompt_tokens), completion: sumOf(usage.completion_tokens) };
-        draft.costs.set(`${index}`, costOf(model, undefined, { ...tokens, usd: sumOf(extra.cost) }));
+        draft.charge(costOf(model, undefined, { ...tokens, usd: sumOf(extra.cost) }));
       }
       if (message.role !== "exit") readChatMessage(draft, message, place);
       else if (extra.exit_status === "Submitted") draft.result(undefined, textOf(message.content), place, () => ({}));

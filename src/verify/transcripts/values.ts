@@ -1,4 +1,5 @@
 import { parseJson } from "../../core/json.ts";
+
 /** A JSON object written by another program: any field may be absent, or of any type. */
 export type Row = Readonly<Record<string, unknown>>;
 

@@ -16,7 +16,7 @@ const shownText = ({ content }: ToolCallUpdate) =>
     .join("\n");
 
 /** Every file that the call names. */
-export function pathsOf({ rawInput, locations, content }: ToolCallUpdate): string[] {
+function pathsOf({ rawInput, locations, content }: ToolCallUpdate): string[] {
   const { path, file_path, filePath } = fieldsOf(rawInput);
   const diffs = (content ?? []).filter((part) => part.type === "diff");
   return [path, file_path, filePath, ...[...(locations ?? []), ...diffs].map((place) => place.path)].filter(isText);

@@ -49,7 +49,7 @@ export const resultSchema = z.object({
   report: z.catch(maybe(report), null),
 });
 
-export type Result = z.infer<typeof resultSchema>;
+type Result = z.infer<typeof resultSchema>;
 export type Snapshot = z.infer<typeof cost>;
 
 /** A turn that has left, or may have, and whose result is not in yet. */

@@ -10,7 +10,7 @@ export const CAP_MS = 600_000;
 const WAIT_SECONDS = 45;
 const STEER_CHECK_MS = 200;
 
-export const hasEnded = ({ status }: Reply) => status === "completed" || status === "failed" || status === "cancelled";
+const hasEnded = ({ status }: Reply) => status === "completed" || status === "failed" || status === "cancelled";
 
 /** Keeps the polling contract of a bridge that cannot wait. Resolves with nothing once its cap has passed. */
 export async function poll({ signal }: TaskContext, link: Link, id: string, sentAt: number) {
