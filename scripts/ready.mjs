@@ -28,8 +28,10 @@ const isInstalled =
   (process.env.npm_lifecycle_event === "prepare" ||
     changedAt("package-lock.json") <= changedAt("node_modules/.package-lock.json"));
 // npm hands the flags of `npm install -g` and `npm pack --dry-run` down to its scripts.
-if (!isInstalled)
-  npm("ci", "--ignore-scripts", "--include=dev", "--no-global", "--no-dry-run", "--no-audit", "--no-fund");
+const LOCAL = ["--include=dev", "--no-global", "--no-dry-run"];
+// On Node 20 npm warns about pg-boss, which only a cluster uses.
+const QUIET = ["--no-audit", "--no-fund", "--loglevel=error"];
+if (!isInstalled) npm("ci", "--ignore-scripts", ...LOCAL, ...QUIET);
 
 // A folder's own time tells of a deleted file.
 const sources = ["src", "web"].flatMap((folder) => [
