@@ -28,7 +28,7 @@ export interface Policy {
 /** Where one agent works. Its folders are made on first use, since most agents never need them. */
 export interface Workspace {
   readonly cwd: string;
-  /** The agent's own: temporary files and long output. */
+  /** The agent's own: long output and the shell's state. Its temporary folder lies beside it. */
   readonly scratch: string;
   /** depute's notes on this session, such as the claims and exit codes of commands. Out of the agent's reach. */
   readonly records: string;

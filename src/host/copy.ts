@@ -12,7 +12,7 @@ import { isAlive, processIdentity } from "./identity.ts";
 import { accessTo, isWithin } from "./policy.ts";
 import { canOverlay, launcherName, type Mount } from "./sandbox/index.ts";
 import { isRepositoryPath, SYSTEM_PATH } from "./sandbox/launcher.ts";
-import { tempFolder } from "./workspace.ts";
+import { ownFolders, tempFolder } from "./workspace.ts";
 
 type Ran = Awaited<ReturnType<typeof runSandboxed>>;
 
@@ -106,7 +106,7 @@ function repositoryRoot({ cwd, env, policy }: Workspace): string {
 function withScratch(workspace: Workspace, scratch: string): Workspace {
   const { policy, env } = workspace;
   const temp = tempFolder({ scratch });
-  const kept = policy.writable.filter((path) => !isWithin(workspace.scratch, path));
+  const kept = policy.writable.filter((path) => !ownFolders(workspace).includes(path));
   return {
     ...workspace,
     scratch,
@@ -151,7 +151,7 @@ async function makeCopy(original: Workspace, holder: Holder, kind: Kind, signal:
     policy: {
       ...policy,
       writable: policy.writable.filter(
-        (path) => isWithin(mirror, path) || !(isWithin(root, path) || isRepositoryPath(path)),
+        (path) => isWithin(holder.path, path) || !(isWithin(root, path) || isRepositoryPath(path)),
       ),
     },
   };

@@ -42,10 +42,13 @@ export function denial(policy: Policy, realPath: string): string {
   if (kept > longestMatch(policy.writable, realPath)) {
     return `The sandbox keeps ${realPath} read-only${whyReadOnly(realPath.slice(0, kept))}`;
   }
-  const temp = isWithin("/tmp", realPath) && policy.writable.find((path) => /\/scratch\/[^/]+\/tmp$/.test(path));
+  const temp = isWithin("/tmp", realPath) && policy.writable.find((path) => /\/scratch\/[^/]+\.tmp$/.test(path));
   // A folder that holds secrets, as the home does, is too much to ask for.
-  const folder = dirname(realPath);
-  const grant = policy.hidden.some((path) => isWithin(folder, path)) ? realPath : folder;
+  const holdsSecrets = (folder: string) => policy.hidden.some((path) => isWithin(folder, path));
+  if (!temp && holdsSecrets(realPath)) {
+    return `${realPath} holds secrets, so it cannot be changed or, under Landlock, listed. Name a path inside it.`;
+  }
+  const grant = holdsSecrets(dirname(realPath)) ? realPath : dirname(realPath);
   return (
     (temp ? `Temporary files go in ${temp} ($TMPDIR). ` : "") +
     `The sandbox does not allow writing to ${realPath}. Work in the task's folder, or ask the user to ` +

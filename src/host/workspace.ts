@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { DeputeError } from "../core/errors.ts";
 import { remembered, rememberedThisTurn } from "../core/remembered.ts";
 import { expandTilde } from "../core/tilde.ts";
@@ -122,7 +122,7 @@ export function openWorkspace(request: WorkspaceRequest): Workspace {
     const base: Policy = {
       sandbox: grants.sandbox,
       network: grants.network,
-      writable: [grants.cwd, scratch, tempFolder({ scratch }), cache, ...git.writable, ...grants.writable],
+      writable: [grants.cwd, ...ownFolders({ scratch }), cache, ...git.writable, ...grants.writable],
       readOnly: git.readOnly,
       hidden: [home, ...[...homes, ...sockets].map(realHome), ...secretsOf(user), ...loginsOf(user), ...grants.hidden],
     };
@@ -167,12 +167,17 @@ export function openWorkspace(request: WorkspaceRequest): Workspace {
 export const snapshotsFolder = (home: string, cwd: string): string =>
   `${home}/snapshots/${basename(cwd).slice(0, 40)}-${fnv1a(cwd)}`;
 
-export const tempFolder = ({ scratch }: Pick<Workspace, "scratch">): string => `${scratch}/tmp`;
+/** Named by the random end of the session's id alone: programs put sockets here, whose paths end at 107 bytes. */
+export const tempFolder = ({ scratch }: Pick<Workspace, "scratch">): string =>
+  `${dirname(scratch)}/${basename(scratch).slice(-12)}.tmp`;
+
+/** The folders that are this agent's alone, and no part of its work. */
+export const ownFolders = ({ scratch }: Pick<Workspace, "scratch">): string[] => [scratch, tempFolder({ scratch })];
 
 /** Makes the folders that a command expects. */
 export function prepareScratch(workspace: Workspace): void {
   const cache = workspace.policy.writable.filter((path) => path.endsWith("/package-cache"));
-  for (const folder of [tempFolder(workspace), ...cache]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const folder of [...ownFolders(workspace), ...cache]) mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
 /** Removes temporary files. Long output and the shell's state stay, since the session can go on. */
@@ -218,6 +223,7 @@ export function fnv1a(text: string): string {
 }
 
 /** Removes all that a session left in the home. */
-export async function discardSession({ scratch, records }: Workspace): Promise<void> {
-  await Promise.all([scratch, records].map((folder) => rm(folder, { recursive: true, force: true }).catch(() => {})));
+export async function discardSession(workspace: Workspace): Promise<void> {
+  const folders = [...ownFolders(workspace), workspace.records];
+  await Promise.all(folders.map((folder) => rm(folder, { recursive: true, force: true }).catch(() => {})));
 }

@@ -5,6 +5,7 @@ import { build } from "rolldown";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { runInCopy, withCopy } from "../../src/host/copy.ts";
 import { launcherName } from "../../src/host/sandbox/index.ts";
+import { tempFolder } from "../../src/host/workspace.ts";
 import { scratch, until } from "../support/scratch.ts";
 import { toolWorld } from "../support/tools.ts";
 
@@ -37,6 +38,16 @@ describe.each([...launchers, ["no sandbox", { grants: { sandbox: false } }]])("u
     expect(ran).toMatchObject({ exitCode: 0, output: `dep,new,new\n1\nsecond\nbase\n${world.dir}\n` });
     expect(fingerprint(world)).toBe(before);
     expect(copiesIn(world)).toEqual([]);
+  });
+
+  test("a command has temporary files of its own, and none of the agent's", async () => {
+    const { workspace, write, exists } = toolWorld(options);
+    const theirs = tempFolder(workspace);
+    write(`${theirs}/old`, "");
+    const ran = await runInCopy(workspace, `touch $TMPDIR/new ${theirs}/new; ls $TMPDIR`, 20_000, signal);
+    expect(ran.output).toMatch(/^new$/m);
+    expect(ran.output).not.toMatch(/^old$/m);
+    expect(exists(`${theirs}/new`)).toBe(!workspace.policy.sandbox);
   });
 
   test("in a package of a worktree, git works and the repository is spared", async () => {

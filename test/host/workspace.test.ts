@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { newSessionId } from "../../src/core/ids.ts";
 import { isAlive, processIdentity } from "../../src/host/identity.ts";
-import { accessTo } from "../../src/host/policy.ts";
+import { accessTo, denial } from "../../src/host/policy.ts";
 import { grantsFor, openWorkspace } from "../../src/host/workspace.ts";
 import { ensureWorktree, planWorktrees } from "../../src/host/worktree.ts";
 import { writeFile } from "../../src/tools/write-file.ts";
@@ -41,6 +42,20 @@ test("the longest path decides, and opening a workspace makes nothing", () => {
   };
   for (const [path, access] of Object.entries(expected)) expect(accessTo(workspace.policy, path), path).toBe(access);
   expect(readdirSync(home)).toEqual([]);
+});
+
+test("$TMPDIR has room for Chromium's socket under an ordinary home", () => {
+  const { grants } = toolWorld();
+  const home = "/home/firstname.lastname/.depute";
+  const { env, policy } = openWorkspace({ home, homes: [], sessionId: newSessionId(), grants, env: {} });
+  expect(`${env.TMPDIR}/org.chromium.Chromium.XXXXXX/SingletonSocket`.length).toBeLessThan(108);
+  expect(denial(policy, "/tmp/a")).toContain(`Temporary files go in ${env.TMPDIR} `);
+});
+
+test("a refusal that names the user's home does not ask for it", () => {
+  const { grants, home } = toolWorld({ env: { HOME: "/home/nobody" } });
+  const { policy } = openWorkspace({ home, homes: [], sessionId: "session", grants, env: {} });
+  expect(denial(policy, "/home/nobody")).toMatch(/^\/home\/nobody holds secrets.*inside it\.$/);
 });
 
 test("registry settings are hidden only if they hold a login", () => {

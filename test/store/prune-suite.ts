@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { loadSettings } from "../../src/config/index.ts";
 import { readSnapshotFile, takeSnapshot } from "../../src/host/snapshot.ts";
 import { writeRecord } from "../../src/host/trees/record.ts";
-import { openWorkspace } from "../../src/host/workspace.ts";
+import { openWorkspace, tempFolder } from "../../src/host/workspace.ts";
 import { prune } from "../../src/library/prune/prune.ts";
 import { removeTasks, sweepEvents } from "../../src/store/prune.ts";
 import { planPrune } from "../../src/store/prune-plan.ts";
@@ -56,9 +56,9 @@ export function pruneSuite(open) {
     await end(parent);
     const recent = await end(await start(), 29);
     const filesOf = ({ sessionId }, cwd) => {
-      const { snapshots } = openWorkspace({ home, homes: [], sessionId, grants: { cwd }, env: {} });
+      const { snapshots, scratch } = openWorkspace({ home, homes: [], sessionId, grants: { cwd }, env: {} });
       const folders = [snapshots, ...["scratch", "records", "transcripts"].map((name) => join(home, name, sessionId))];
-      const files = folders.map((folder) => write(join(folder, "file"), ""));
+      const files = [...folders, tempFolder({ scratch })].map((folder) => write(join(folder, "file"), ""));
       utimesSync(snapshots, 1, 1);
       return files;
     };

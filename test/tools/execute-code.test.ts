@@ -53,7 +53,7 @@ print(own.N, os.getcwd(), "DATABASE_URL" in str(os.environ), repr(sys.stdin.read
     const output = `é = 1\n7 ${dir} False '' __main__\n`;
     expect(result).toMatchObject({ status: "success", output, tool_calls_made: 2, error: null });
     expect(readdirSync(dir).sort()).toEqual(["own.py", "queue.py", "src"]);
-    expect(readdirSync(workspace.scratch)).toEqual(["tmp"]);
+    expect(readdirSync(workspace.scratch)).toEqual([]);
   });
 
   test("JavaScript has the tools as imports and globals, and the project's modules", async () => {

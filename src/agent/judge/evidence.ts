@@ -7,6 +7,7 @@ import { oneLine } from "../../core/text.ts";
 import type { TranscriptCall } from "../../core/transcript.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { isWithin } from "../../host/policy.ts";
+import { ownFolders } from "../../host/workspace.ts";
 import { openRegular, readablePath } from "../../tools/files/access.ts";
 import type { Evidence, Source } from "../../verify/citations.ts";
 import type { Work } from "../../verify/work.ts";
@@ -90,7 +91,7 @@ function judgeSources(events: readonly TaskEvent[], id: string): Source[] {
 /** Always from the original, where no probe can write. */
 function readCited(workspace: Workspace, path: string): string {
   const real = readablePath(workspace, path);
-  const granted = workspace.policy.writable.filter((folder) => !isWithin(workspace.scratch, folder));
+  const granted = workspace.policy.writable.filter((folder) => !ownFolders(workspace).includes(folder));
   if (![workspace.cwd, ...granted].some((folder) => isWithin(folder, real)))
     throw invalidInput("it is outside the work");
   const { fd, stats } = openRegular(real);

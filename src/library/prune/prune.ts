@@ -6,6 +6,7 @@ import { DeputeError, messageOf } from "../../core/errors.ts";
 import { IMAGE, ownerOfImage } from "../../core/images.ts";
 import { isWithin } from "../../host/policy.ts";
 import { allRecords, recordFile, type TreeRecord } from "../../host/trees/record.ts";
+import { ownFolders } from "../../host/workspace.ts";
 import { connectToPostgres, connectToSqlite, type Sql } from "../../store/connection.ts";
 import { journalOf, openStore } from "../../store/open.ts";
 import { batchesOf, removeTasks, sweepEvents, sweepRecords, type TaskOfRecord } from "../../store/prune.ts";
@@ -32,7 +33,10 @@ export interface PruneResult {
   readonly errors: readonly string[];
 }
 
-const SESSION_FOLDERS = ["scratch", "records", "transcripts"];
+const foldersOf = (home: string, sessionId: string) => [
+  ...ownFolders({ scratch: join(home, "scratch", sessionId) }),
+  ...["records", "transcripts"].map((name) => join(home, name, sessionId)),
+];
 
 const recordKinds = (before: number, removed: ReadonlySet<string>): Record<string, TaskOfRecord> => ({
   [GATEWAY_SESSION]: (_, json) => JSON.parse(json),
@@ -80,8 +84,7 @@ async function pruneStore(sql: Sql, home: string, before: number, dryRun: boolea
     for (const task of await removeTasks(sql, batch, before, plan)) {
       removed.push(task);
       // An id that is not a plain name would reach other files.
-      const folders = /^\w[\w-]*$/.test(task.sessionId) ? SESSION_FOLDERS : [];
-      await Promise.all(folders.map((folder) => remove(join(home, folder, task.sessionId))));
+      if (/^\w[\w-]*$/.test(task.sessionId)) await Promise.all(foldersOf(home, task.sessionId).map(remove));
       const tree = trees.get(treePathOf(task) ?? "");
       if (tree) await remove(recordFile(tree));
     }

@@ -5,6 +5,7 @@ import type { Mask } from "../../core/secrets.ts";
 import type { TaskContext } from "../../core/worker.ts";
 import { resolveLinks } from "../../host/paths.ts";
 import { isWithin } from "../../host/policy.ts";
+import { ownFolders } from "../../host/workspace.ts";
 import { openRegular, readablePath } from "../../tools/files/access.ts";
 import { writeFile } from "../../tools/write-file.ts";
 import { allows } from "./permissions.ts";
@@ -17,9 +18,8 @@ function confined({ workspace, state }: TaskContext, path: string, kind: "read" 
   if (!allows(tools, kind)) throw new Error(`This task's toolsets do not let it ${kind} files.`);
   const real = resolveLinks(resolve(workspace.cwd, path));
   const readable = kind === "read" ? (grants.readable ?? []) : [];
-  if ([workspace.cwd, workspace.scratch, ...grants.writable, ...readable].some((folder) => isWithin(folder, real))) {
-    return real;
-  }
+  const folders = [workspace.cwd, ...ownFolders(workspace), ...grants.writable, ...readable];
+  if (folders.some((folder) => isWithin(folder, real))) return real;
   throw new Error(`${path} is outside the task's workspace, ${workspace.cwd}.`);
 }
 
