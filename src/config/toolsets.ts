@@ -16,6 +16,8 @@ export const TOOLSETS: readonly string[] = [
 /** The part of `file` that changes nothing. */
 export const FILE_READ = "file_read";
 
+export const BUILT_IN: readonly string[] = [...TOOLSETS, FILE_READ];
+
 const CODING = ["terminal", "file", "web", "code_execution", "delegation", "memory"];
 
 const BUNDLES = new Map<string, readonly string[]>([
@@ -49,7 +51,7 @@ export const resolveToolsets = (names: readonly string[]): string[] =>
 
 /** The built-in toolset or bundle that an unknown name seems to misspell. */
 export const misspeltToolset = (name: string): string | undefined =>
-  resolveToolsets([name]).includes(name) && ![...TOOLSETS, FILE_READ].includes(name)
+  resolveToolsets([name]).includes(name) && !BUILT_IN.includes(name)
     ? closestName(
         name,
         [...TOOLSETS, ...BUNDLES.keys(), "hermes-cli"].filter((known) => known !== "*"),
@@ -58,7 +60,7 @@ export const misspeltToolset = (name: string): string | undefined =>
 
 /** For names asked for by a flag or a call: like `resolveToolsets`, but refuses one that is not built in or in `custom`. */
 export function requireToolsets(names: readonly string[], custom: Iterable<string> = []): string[] {
-  const known = [...new Set([...TOOLSETS, FILE_READ, ...custom])];
+  const known = [...new Set([...BUILT_IN, ...custom])];
   const resolved = [...new Set(names.flatMap((name) => (known.includes(name) ? [name] : expand(name))))];
   const unknown = resolved.find((name) => !known.includes(name));
   if (unknown === undefined) return resolved;

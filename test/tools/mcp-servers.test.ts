@@ -53,6 +53,12 @@ test("a server that will not start fails only a task that named it", async () =>
   expect(notices).toEqual([expect.stringContaining("no licence")]);
 });
 
+test("a server named file_read is no part of the toolset that changes nothing", async () => {
+  const world = await worldOf({ file_read: kit }, { "": [say("done")] });
+  await (await (await world.open()).submit({ goal: "Go", toolsets: ["file_read"] })).result();
+  expect(world.turns[0].tools).toEqual(["read_file", "search_files"]);
+});
+
 test("a killed runner takes its server along, and the call in flight is not repeated", async () => {
   const world = await worldOf({ kit }, { "": [use("who_am_i"), use("hang"), say("done")] });
   const run = world.start(["run", "Go"]);

@@ -1,4 +1,4 @@
-import { resolveToolsets, type Settings, TOOLSETS } from "../../config/index.ts";
+import { BUILT_IN, resolveToolsets, type Settings } from "../../config/index.ts";
 import { DeputeError, messageOf } from "../../core/errors.ts";
 import type { Mask } from "../../core/secrets.ts";
 import type { Tool } from "../../core/tool.ts";
@@ -37,7 +37,7 @@ export class McpShelf {
   /** `mcp-NAME`, and the bare name unless it already means something. */
   toolsetsOf(server: string): string[] {
     const isTaken =
-      resolveToolsets([server]).some((name) => TOOLSETS.includes(name)) ||
+      resolveToolsets([server]).some((name) => BUILT_IN.includes(name)) ||
       this.#options.custom.some(({ toolset }) => toolset === server);
     return isTaken ? [`mcp-${server}`] : [server, `mcp-${server}`];
   }
