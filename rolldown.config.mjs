@@ -17,7 +17,7 @@ export default defineConfig({
     dir: "dist",
     cleanDir: true,
     chunkFileNames: "chunks/[name]-[hash].js",
-    // Short, plain ASCII is quicker to load. Functions keep their names and lines, for stack traces.
+    // Short, plain ASCII is quicker to load. Functions keep their names, for stack traces.
     minify: { mangle: { keepNames: true }, codegen: { removeWhitespace: false, asciiOnly: true } },
     comments: false,
     // Node spends a millisecond on each file that it loads, so what every run needs is one file.

@@ -280,7 +280,8 @@ function startCall(state: TaskState, { callId, at, snapshot }: EventOf<"tool.sta
   if (!open) return;
   open.started = true;
   openSpan(state, open, snapshot);
-  if (COMMAND_TOOLS.has(open.call.name)) state.files.commands.push({ from: at, to: Number.POSITIVE_INFINITY });
+  if (COMMAND_TOOLS.has(open.call.name))
+    state.files.commands.push({ from: at, to: Number.POSITIVE_INFINITY, arguments: open.call.arguments });
 }
 
 function finishCall(state: TaskState, event: EventOf<"tool.finished">): void {

@@ -67,7 +67,7 @@ export interface TaskState {
     readonly since: number;
     readonly versions: Map<string, string>;
     readonly written: Set<string>;
-    readonly commands: { readonly from: number; to: number }[];
+    readonly commands: { readonly from: number; to: number; readonly arguments: string }[];
   };
   /** Of its commands, and of other calls that do not say what they write. */
   readonly spans: Span[];

@@ -17,7 +17,7 @@ export interface FileHistory {
   /** The version last read or written, by real path. */
   readonly versions: ReadonlyMap<string, string>;
   /** When the agent's own `adopt` calls ran, oldest first. `to` is Infinity while one is running. */
-  readonly commands: readonly { readonly from: number; readonly to: number }[];
+  readonly commands: readonly { readonly from: number; readonly to: number; readonly arguments?: string }[];
 }
 
 export interface ToolContext {

@@ -130,6 +130,17 @@ describe("write_file", () => {
     await expect(write()).rejects.toThrow("Someone else");
   });
 
+  test("keeps what the user saved while a command that does not name the file ran", async () => {
+    const w = toolWorld({ files: { "notes.md": "1" } });
+    const write = () => w.call(writeFile, { path: "notes.md", content: "mine" });
+    await w.call(readFile, { path: "notes.md" });
+    w.history.commands.push({ from: Date.now(), to: Infinity, arguments: '{"command":"npm test"}' });
+    w.write("notes.md", "the user's");
+    await expect(write()).rejects.toThrow("Someone else");
+    w.history.commands.push({ from: 0, to: Infinity, arguments: '{"command":"sed -i s/a/b/ notes.md"}' });
+    expect(await write()).toMatchObject({ bytes_written: 4 });
+  });
+
   test("of siblings that write at once, one wins and the rest are told", async () => {
     const w = toolWorld();
     const writes = ["a", "b", "c", "d"].map((id) => w.call(writeFile, { path: "new/f", content: id }, sibling(id)));
