@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { statSync } from "node:fs";
+import { copyFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -102,4 +102,15 @@ test("a newer format is refused", async () => {
   const { again, raw } = journal();
   raw().exec("PRAGMA user_version = 999");
   await expect(again()).rejects.toThrow(/newer depute/);
+});
+
+test("once the store is closed, its one file holds everything", async () => {
+  const { path, again } = journal();
+  const store = await again();
+  const id = await store.submit(newTask(), runner("a"));
+  await store.close();
+  copyFileSync(path, `${path}.copy`);
+  const db = new DatabaseSync(`${path}.copy`);
+  expect(db.prepare("SELECT id FROM tasks").all()).toEqual([{ id }]);
+  db.close();
 });

@@ -56,8 +56,6 @@ export class Database {
   }
 
   #prepareFile(): void {
-    // Only a new file takes the size. A tool's result then mostly fits one page, and so one write.
-    this.#connection.exec("PRAGMA page_size = 16384");
     // Where WAL cannot work SQLite keeps its rollback journal, which is slower and just as safe.
     this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
     if (this.#format() === MIGRATIONS.length) return;
@@ -154,6 +152,13 @@ export class Database {
     await this.#flushing;
     if (this.#closed) return;
     this.#closed = true;
+    try {
+      // The driver really closes only once its statements are collected, and the file must be whole before that.
+      this.#connection.exec("PRAGMA wal_checkpoint(PASSIVE)");
+    } catch {
+      // The disk is full, say. The log still has it all.
+    }
+    this.#statements.clear();
     this.#connection.close();
   }
 }
