@@ -102,10 +102,7 @@ async function runCall(caller: Caller, open: OpenCall): Promise<Finished | Waiti
       callTool: (index, name, input) => callFromScript(caller, open, index, name, input),
       progress: () => task.progress(),
       sawFile(path, version, access) {
-        // In an ordinary object, each new path would cost the engine a hidden class.
-        const versions: Record<string, string> = seen[access] ?? Object.create(null);
-        versions[path] = version;
-        seen[access] = versions;
+        seen[access] = Object.assign(seen[access] ?? {}, { [path]: version });
       },
     });
     return result === WAITING ? WAITING : finish(result);
