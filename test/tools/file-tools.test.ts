@@ -130,14 +130,39 @@ describe("write_file", () => {
     await expect(write()).rejects.toThrow("Someone else");
   });
 
-  test("keeps what the user saved while a command that does not name the file ran", async () => {
-    const w = toolWorld({ files: { "notes.md": "1" } });
-    const write = () => w.call(writeFile, { path: "notes.md", content: "mine" });
-    await w.call(readFile, { path: "notes.md" });
-    w.history.commands.push({ from: Date.now(), to: Infinity, arguments: '{"command":"npm test"}' });
-    w.write("notes.md", "the user's");
+  async function savedDuring(command, path) {
+    const w = toolWorld({ files: { [path]: "one\n" } });
+    await w.call(readFile, { path });
+    w.history.commands.push({ from: Date.now(), to: Infinity, arguments: `{"command":"${command}"}` });
+    w.write(path, "one\nthe user's\n");
+    return { w, write: () => w.call(writeFile, { path, content: "mine" }) };
+  }
+
+  test.each([
+    ["npm test", "notes.md"],
+    ["pytest tests/test_app.py", "src/app.py"],
+    ["vitest test/index.ts", "src/index.ts"],
+    ["cat package.json", "package.js"],
+  ])("keeps what the user saved while `%s` ran, in %s", async (command, path) => {
+    await expect((await savedDuring(command, path)).write()).rejects.toThrow("Someone else");
+  });
+
+  test.each([
+    ["sed -i s/a/b/ notes.md", "notes.md"],
+    ["cd src\\nblack app.py; ls", "src/app.py"],
+    ["echo a>./src/app.py", "src/app.py"],
+    ["echo a > caf\\u00e9.txt", "café.txt"],
+    ['touch \\"my notes (1).md\\"', "my notes (1).md"],
+  ])("takes `%s` for the author of %s", async (command, path) => {
+    expect(await (await savedDuring(command, path)).write()).toMatchObject({ bytes_written: 4 });
+  });
+
+  test("patches do not count as reading what the user saved", async () => {
+    const { w, write } = await savedDuring("npm test", "notes.md");
+    await w.call(patch, { path: "notes.md", old_string: "one", new_string: "two" });
+    await w.call(patch, { path: "notes.md", old_string: "two", new_string: "three" });
     await expect(write()).rejects.toThrow("Someone else");
-    w.history.commands.push({ from: 0, to: Infinity, arguments: '{"command":"sed -i s/a/b/ notes.md"}' });
+    await w.call(readFile, { path: "notes.md" });
     expect(await write()).toMatchObject({ bytes_written: 4 });
   });
 

@@ -16,6 +16,7 @@ interface Step {
   readonly after: string;
   /** A rename would part the file from its other hard links. */
   readonly inPlace: boolean;
+  readonly unread?: boolean;
 }
 
 interface Intent<Result> {
@@ -43,8 +44,8 @@ export async function commitOnce<Result>(
     await discard(intent.steps.map((step) => step.staged));
     throw error;
   }
-  for (const [i, { path, after }] of intent.steps.entries()) {
-    context.sawFile(path, versionOf(stamps[i] ?? after), "wrote");
+  for (const [i, { path, after, unread }] of intent.steps.entries()) {
+    context.sawFile(path, versionOf(stamps[i] ?? after, unread), "wrote");
   }
   const folders = intent.steps.flatMap(({ path, staged }) => [dirname(path), dirname(staged ?? path)]);
   await Promise.all([...new Set(folders)].filter(fs.existsSync).map(syncFolder));
@@ -73,7 +74,7 @@ async function prepare<Result>(
   }
 }
 
-async function stage({ path, stats, text, like = stats }: Edit, staged: string): Promise<Step> {
+async function stage({ path, stats, text, unread, like = stats }: Edit, staged: string): Promise<Step> {
   const before = stampOf(stats);
   if (text === null) {
     fs.accessSync(dirname(path), fs.constants.W_OK);
@@ -93,7 +94,7 @@ async function stage({ path, stats, text, like = stats }: Edit, staged: string):
       await file.chmod(like.mode & 0o7777);
     }
     await file.sync();
-    return { path, staged, before, after: stampOf(await file.stat()), inPlace: (stats?.nlink ?? 1) > 1 };
+    return { path, staged, before, after: stampOf(await file.stat()), inPlace: (stats?.nlink ?? 1) > 1, unread };
   } finally {
     await file.close();
   }

@@ -74,7 +74,7 @@ export class Draft {
       if (linkOf(this.#context, path)) throw invalidInput(`${path} is a link. Move it with the terminal.`);
       const text = file.text ?? "";
       file.text = null;
-      this.#create(moveTo, text).like = file.like ?? file.stats;
+      Object.assign(this.#create(moveTo, text), { like: file.like ?? file.stats, unread: file.unread });
     }
   }
 

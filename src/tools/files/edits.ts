@@ -12,7 +12,7 @@ import {
   realPath,
   statIfPresent,
 } from "./access.ts";
-import { assertUpToDate } from "./versions.ts";
+import { checkVersion } from "./versions.ts";
 
 export const BOM = "\uFEFF";
 export const LARGEST_EDIT = 16 * 1024 * 1024;
@@ -22,6 +22,8 @@ export interface Target {
   /** With links resolved. */
   readonly path: string;
   readonly stats: Stats | undefined;
+  /** It may hold someone's change that the agent has not read. A patch keeps that, and a rewrite would not. */
+  readonly unread?: boolean;
 }
 
 export interface Edit extends Target {
@@ -50,8 +52,7 @@ function checked(context: ToolContext, path: string): Target {
   assertWritable(context.workspace, path);
   const stats = statIfPresent(path);
   if (stats && !stats.isSymbolicLink()) assertRegular(stats, path);
-  if (stats) assertUpToDate(context, path, stats);
-  return { path, stats };
+  return { path, stats, ...(stats && checkVersion(context, path, stats)) };
 }
 
 export function bytesOf({ path }: Target): Buffer {

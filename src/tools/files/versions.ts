@@ -5,6 +5,7 @@ import { DeputeError, hasCode } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { shown, statIfPresent } from "./access.ts";
+import { mentions } from "./mentions.ts";
 
 /** File times come from a coarse clock, which runs up to one tick behind `Date.now()`. */
 const CLOCK_TICK_MS = 10;
@@ -15,8 +16,8 @@ const LOCK_LIFE_MS = 5000;
 export const stampOf = (stats: Stats | undefined): string =>
   stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : "absent";
 
-/** What the journal keeps: a stamp, and when the agent saw it. */
-export const versionOf = (stamp: string): string => `${stamp}@${Date.now()}`;
+/** What the journal keeps: a stamp, when the agent saw it, and whether it only patched what it had not read. */
+export const versionOf = (stamp: string, unread = false): string => `${stamp}@${Date.now()}${unread ? "@unread" : ""}`;
 
 /** The latest change that any agent's file tool made to a path. */
 export interface LastWrite {
@@ -82,17 +83,22 @@ export async function whileLocked<T>(workspace: Workspace, work: () => T): Promi
 export const changedMeanwhile = (workspace: Workspace, path: string) =>
   new DeputeError(
     "conflict",
-    `Someone else has changed ${shown(workspace, path)}, and you have not seen it since. Nothing was written. ` +
-      "Read it with read_file, then make your change on top of theirs.",
+    `Someone else may have changed ${shown(workspace, path)} since you saw it. Nothing was written. ` +
+      "Read it with read_file, then make your change on top of what is there.",
   );
 
-/** Refuses a file that someone else changed since this agent saw it or, if it never did, since its task began. */
-export function assertUpToDate({ workspace, files, taskId }: ToolContext, path: string, stats: Stats): void {
-  const [seenStamp, seenAt = files.since] = files.versions.get(path)?.split("@") ?? [];
+/**
+ * Refuses a file that someone else changed since this agent saw it or, if it never did, since its task began.
+ * The user may also save it while a long test runs, so it is `unread` unless the command of that time named it.
+ */
+export function checkVersion({ workspace, files, taskId }: ToolContext, path: string, stats: Stats) {
+  const [seenStamp, seenAt = files.since, wasUnread] = files.versions.get(path)?.split("@") ?? [];
   const last = lastWrite(workspace, path);
   const unseenSibling = last && last.taskId !== taskId && last.at >= Number(seenAt) && last.stamp !== seenStamp;
   const changedAt = Math.floor(stats.ctimeMs);
   const unchanged = seenStamp === undefined ? changedAt <= files.since : seenStamp === stampOf(stats);
-  const byOwnCommand = files.commands.some(({ from, to }) => changedAt >= from - CLOCK_TICK_MS && changedAt <= to);
-  if (unseenSibling || !(unchanged || byOwnCommand)) throw changedMeanwhile(workspace, path);
+  const running = files.commands.filter(({ from, to }) => changedAt >= from - CLOCK_TICK_MS && changedAt <= to);
+  if (unseenSibling || !(unchanged || running.length > 0)) throw changedMeanwhile(workspace, path);
+  const isOwn = unchanged || running.some((command) => !command.arguments || mentions(command.arguments, path));
+  return { unread: wasUnread !== undefined || !isOwn };
 }

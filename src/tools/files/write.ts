@@ -1,16 +1,18 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { shown } from "./access.ts";
 import { commitOnce } from "./commit.ts";
 import { assertUnmasked, BOM, bytesOf, LARGEST_EDIT, type Target, targetOf, toCrlf, usesCrlf } from "./edits.ts";
+import { changedMeanwhile } from "./versions.ts";
 
 export const write = (path: string, content: string, context: ToolContext) =>
   commitOnce(context, async () => {
     assertUnmasked(content);
-    const target = targetOf(withCommandsNaming(path, context), path);
+    const target = targetOf(context, path);
+    if (target.unread) throw changedMeanwhile(context.workspace, target.path);
     const text = inStyleOf(target, content);
     const result = {
       bytes_written: Buffer.byteLength(text),
@@ -20,13 +22,6 @@ export const write = (path: string, content: string, context: ToolContext) =>
     };
     return { edits: [{ ...target, text }], result };
   });
-
-/** The user may save a file while a long test runs. Only a command that names it can be taken for the author. */
-function withCommandsNaming(path: string, context: ToolContext): ToolContext {
-  const name = JSON.stringify(basename(path)).slice(1, -1);
-  const commands = context.files.commands.filter((command) => command.arguments?.includes(name) ?? true);
-  return { ...context, files: { ...context.files, commands } };
-}
 
 /** Models write LF and no BOM, whatever the file had. */
 function inStyleOf(target: Target, content: string): string {
