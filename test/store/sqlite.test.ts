@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { copyFileSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { copyFileSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { DatabaseSync } from "@photostructure/sqlite";
@@ -109,6 +109,7 @@ test("once the store is closed, its one file holds everything", async () => {
   const store = await again();
   const id = await store.submit(newTask(), runner("a"));
   await store.close();
+  expect(readdirSync(dirname(path))).toEqual([basename(path)]);
   copyFileSync(path, `${path}.copy`);
   const db = new DatabaseSync(`${path}.copy`);
   expect(db.prepare("SELECT id FROM tasks").all()).toEqual([{ id }]);

@@ -1,4 +1,4 @@
-import { type FSWatcher, watch } from "node:fs";
+import { type FSWatcher, realpathSync, watch } from "node:fs";
 import type { Change, Phase } from "../../core/store.ts";
 import type { Database } from "./database.ts";
 
@@ -71,8 +71,8 @@ export class Changes {
       this.#pollIn(4);
     };
     try {
-      const pathOfLog = () => `${this.#db.get<{ file: string }>("PRAGMA database_list")?.file}-wal`;
-      this.#log ??= watch(pathOfLog(), { persistent: false }, wake).on("error", wake);
+      // SQLite keeps the log beside the file that a link leads to.
+      this.#log ??= watch(`${realpathSync(this.#db.path)}-wal`, { persistent: false }, wake).on("error", wake);
     } catch {
       // There is no log, or the system has no watch to spare. Polling is enough.
     }
@@ -92,7 +92,7 @@ export class Changes {
     // In this order, no foreign event can lie below `last` while the version still looks the same.
     const last = this.#db.get<{ n: number | null }>("SELECT max(n) AS n FROM events")?.n ?? 0;
     if (last === this.#lastEvent && this.#version !== undefined) return [];
-    const version = this.#db.get<{ data_version: number }>("PRAGMA data_version")?.data_version;
+    const version = this.#db.get<{ data_version: number }>("PRAGMA journal.data_version")?.data_version;
     const foreign = this.#version !== undefined && (version !== this.#version || this.#behind);
     const rows = foreign
       ? this.#db.all<{ taskId: string; rootId: string; phase: Phase; unseen: number }>(

@@ -21,7 +21,7 @@ const sqliteCodeOf = (error: unknown): number =>
 
 /** The one module that knows the driver. It shares a commit among all the writes of an event-loop turn. */
 export class Database {
-  readonly #path: string;
+  readonly path: string;
   readonly #connection: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
   #writes: Write[] = [];
@@ -31,12 +31,10 @@ export class Database {
   onTransactionEnd?: (committed: boolean) => void;
 
   private constructor(path: string) {
-    this.#path = path;
+    this.path = path;
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     createPrivately(path);
-    // Not `import`, which takes twice as long over the driver's CommonJS parts.
-    const driver: typeof import("@photostructure/sqlite") = createRequire(import.meta.url)("@photostructure/sqlite");
-    this.#connection = new driver.DatabaseSync(path);
+    this.#connection = connect(":memory:");
   }
 
   static async open(path: string): Promise<Database> {
@@ -47,29 +45,42 @@ export class Database {
       throw explain(error, path);
     }
     try {
+      // The driver closes a connection only once its statements are collected, which would leave the file open and
+      // its locks stale. A file that is attached can be closed at once.
+      await database.read(() => database.run("ATTACH ? AS journal", path));
       await database.read(() => database.#prepareFile());
       return database;
     } catch (error) {
-      database.#connection.close();
+      await database.close();
       throw error;
     }
   }
 
   #prepareFile(): void {
     // Where WAL cannot work SQLite keeps its rollback journal, which is slower and just as safe.
-    this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
-    if (this.#format() === MIGRATIONS.length) return;
-    this.#transaction(() => {
+    this.#connection.exec(
+      "PRAGMA journal.journal_mode = WAL; PRAGMA journal.synchronous = FULL; PRAGMA fullfsync = ON",
+    );
+    if (this.#format() < MIGRATIONS.length) this.#migrate();
+  }
+
+  /** Tables are made in a connection's main file, so this takes its own. With no statements, it closes at once. */
+  #migrate(): void {
+    const direct = connect(this.path);
+    try {
+      direct.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; BEGIN IMMEDIATE");
       // Read again under the lock: another process may have just done this.
-      for (const migration of MIGRATIONS.slice(this.#format())) this.#connection.exec(migration);
-      this.#connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
-    });
+      for (const migration of MIGRATIONS.slice(this.#format())) direct.exec(migration);
+      direct.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+    } finally {
+      direct.close();
+    }
   }
 
   #format(): number {
-    const format = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    const format = this.get<{ user_version: number }>("PRAGMA journal.user_version")?.user_version ?? 0;
     if (format <= MIGRATIONS.length) return format;
-    throw new DeputeError("store_failed", `${this.#path} was written by a newer depute. Upgrade depute to open it.`);
+    throw new DeputeError("store_failed", `${this.path} was written by a newer depute. Upgrade depute to open it.`);
   }
 
   #statement(sql: string): StatementSyncInstance {
@@ -102,7 +113,7 @@ export class Database {
         return work();
       } catch (error) {
         const locked = [BUSY, LOCKED, PROTOCOL].includes(sqliteCodeOf(error));
-        if (!locked || waited > LOCK_PATIENCE_MS) throw explain(error, this.#path);
+        if (!locked || waited > LOCK_PATIENCE_MS) throw explain(error, this.path);
       }
       const pause = 1 + Math.random() * Math.min(50, 2 + waited / 4);
       waited += pause;
@@ -153,14 +164,19 @@ export class Database {
     if (this.#closed) return;
     this.#closed = true;
     try {
-      // The driver really closes only once its statements are collected, and the file must be whole before that.
-      this.#connection.exec("PRAGMA wal_checkpoint(PASSIVE)");
+      this.#connection.exec("DETACH journal");
     } catch {
-      // The disk is full, say. The log still has it all.
+      // It never got attached.
     }
     this.#statements.clear();
     this.#connection.close();
   }
+}
+
+function connect(path: string): DatabaseSyncInstance {
+  // Not `import`, which takes twice as long over the driver's CommonJS parts.
+  const driver: typeof import("@photostructure/sqlite") = createRequire(import.meta.url)("@photostructure/sqlite");
+  return new driver.DatabaseSync(path);
 }
 
 /** Runs one write of a group, and returns what to tell its caller after the commit. */
