@@ -1,8 +1,8 @@
 import { DeputeError } from "../core/errors.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { git, tryGit } from "./git.ts";
-import { fromRaw, splitRaw } from "./snapshots/listing.ts";
-import { hiddenInside, storeOf, writeSnapshot } from "./snapshots/writer.ts";
+import { fromRaw, type RawPath, splitRaw } from "./snapshots/listing.ts";
+import { amendSnapshot, hiddenInside, storeOf, writeSnapshot } from "./snapshots/writer.ts";
 
 export interface FileChange {
   /** Relative to the workspace's `cwd`. A rename is a deletion and an addition. */
@@ -60,7 +60,7 @@ export async function lineCountsBetween(workspace: Workspace, from: string, to: 
   });
 }
 
-/** A unified diff of `paths` (files or folders, not patterns), or of everything. If it is cut, its last line says so. */
+/** A unified diff of the files at `paths`, or of everything. If it is cut, its last line says so. */
 export async function diffBetween(
   workspace: Workspace,
   from: string,
@@ -69,13 +69,25 @@ export async function diffBetween(
   maxBytes = DIFF_BYTES,
 ): Promise<string> {
   if (from === to || paths?.length === 0) return "";
-  const args = [...compare(from, to, "-p"), "--", ...(paths ?? [])];
+  const args = compare(from, paths ? await withOnly(workspace, from, to, new Set(paths)) : to, "-p");
   const output = await git(args, { ...inStore(workspace), maxBytes: maxBytes + 1 });
   const cut = output.length > maxBytes;
   const text = output
     .toString("utf8", 0, cut ? output.lastIndexOf("\n") + 1 : undefined)
     .replace(/^([+-])Subproject commit [0-9a-f]{40}$/gm, "$1[content not kept: too large or unreadable]");
   return cut ? `${text}[diff cut at ${maxBytes} bytes]\n` : text;
+}
+
+/** The snapshot `from` with only these files' changes. As arguments, paths could be too many, or not UTF-8. */
+async function withOnly(workspace: Workspace, from: string, to: string, paths: ReadonlySet<string>): Promise<string> {
+  const fields = splitRaw(await git(compare(from, to, "-z", "--raw"), inStore(workspace)));
+  const entries: RawPath[] = [];
+  for (let i = 0; i < fields.length; i += 2) {
+    const [, mode, , object] = (fields[i] ?? "").split(" ");
+    const path = fields[i + 1] ?? "";
+    if (paths.has(fromRaw(path))) entries.push(`${mode} ${object}\t${path}`);
+  }
+  return entries.length * 2 === fields.length ? to : amendSnapshot(workspace, from, entries);
 }
 
 /** A file's bytes, or a link's target. Undefined if the snapshot has no such file, or did not keep its content. */

@@ -1,3 +1,4 @@
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git } from "../../src/host/git.ts";
@@ -87,6 +88,18 @@ test("gives diffs, line counts and exact originals, whatever the attributes say"
   expect((await lineCountsBetween(workspace, from, to))[0]).toEqual({ path: "a", added: 2, deleted: 1 });
   expect(String(await readSnapshotFile(workspace, from, "a"))).toBe("1\r\n");
   expect(await readSnapshotFile(workspace, from, "b")).toBeUndefined();
+});
+
+test("a diff of chosen files takes any number of them, with any names", async () => {
+  const { workspace, write } = project({ files: { gone: "1\n" } });
+  const from = await takeSnapshot(workspace);
+  rmSync(join(workspace.cwd, "gone"));
+  write("theirs", "1\n");
+  writeFileSync(Buffer.from(`${workspace.cwd}/caf\xe9`, "latin1"), "1\n");
+  const to = await takeSnapshot(workspace);
+  const many = Array.from({ length: 30_000 }, (_, i) => `${"long/".repeat(20)}${i}`);
+  const diff = await diffBetween(workspace, from, to, [...many, "gone", "caf\uFFFD"]);
+  expect(diff.match(/(?<=^diff --git )\S+/gm)).toEqual(["a/caf\uFFFD", "a/gone"]);
 });
 
 test("shares a snapshot only with calls made before it began", async () => {

@@ -34,12 +34,9 @@ export function hiddenInside({ cwd, policy, snapshots }: Workspace): string[] {
  * The index spares reading unchanged files, and remembers files that ignore rules have come to cover since.
  */
 export async function writeSnapshot(workspace: Workspace): Promise<string> {
-  const attempts = join(workspace.snapshots, "attempts");
-  await mkdir(attempts, { recursive: true, mode: 0o700 });
-  await removeAbandoned(attempts);
   const published = join(workspace.snapshots, "index");
   for (let attempt = 1; ; attempt++) {
-    const folder = await mkdtemp(`${attempts}/`);
+    const folder = await newAttempt(workspace);
     try {
       if (!existsSync(storeOf(workspace))) await createStore(join(folder, "git"), storeOf(workspace));
       const index = join(folder, "index");
@@ -56,11 +53,29 @@ export async function writeSnapshot(workspace: Workspace): Promise<string> {
   }
 }
 
-async function removeAbandoned(attempts: string): Promise<void> {
+/** A snapshot like `id` but for `entries`, which are lines for `update-index --index-info`. */
+export async function amendSnapshot(workspace: Workspace, id: string, entries: readonly RawPath[]): Promise<string> {
+  const folder = await newAttempt(workspace);
+  const env = { GIT_INDEX_FILE: join(folder, "index") };
+  const options = { cwd: folder, privateDir: storeOf(workspace), config: CONFIG, env };
+  try {
+    await git(["read-tree", id], options);
+    await git(["update-index", "-z", "--index-info"], { ...options, input: joinRaw(entries) });
+    return (await git(["write-tree"], options)).toString().trim();
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** Makes a folder to work in, and removes those that were abandoned. */
+async function newAttempt({ snapshots }: Workspace): Promise<string> {
+  const attempts = join(snapshots, "attempts");
+  await mkdir(attempts, { recursive: true, mode: 0o700 });
   for (const name of await readdir(attempts)) {
     const stats = await stat(join(attempts, name)).catch(() => undefined);
     if (stats && stats.mtimeMs < Date.now() - DAY_MS) await rm(join(attempts, name), { recursive: true, force: true });
   }
+  return mkdtemp(`${attempts}/`);
 }
 
 async function createStore(draft: string, store: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { Clone } from "../../host/remote/clone.ts";
 import { cloneFolder } from "../../host/remote/place.ts";
-import { changesBetween, diffBetween, takeSnapshot } from "../../host/snapshot.ts";
+import { diffBetween, takeSnapshot } from "../../host/snapshot.ts";
 import { diffWorktree } from "../../host/worktree.ts";
 import { sessionUpTo, stateAfter } from "../history.ts";
 import type { Runtime } from "../runtime.ts";
@@ -30,9 +30,6 @@ export async function diffOf(runtime: Runtime, id: string): Promise<string> {
   }
   if (!baseline) return "";
   const now = await takeSnapshot(workspace);
-  const changes = await changesBetween(workspace, baseline.snapshot, now);
   // Once the task has ended, a file that it did not change is someone else's work.
-  const own = new Set(outcome?.files_changed);
-  const paths = outcome && changes.some(({ path }) => !own.has(path)) ? [...own] : undefined;
-  return runtime.mask(await diffBetween(workspace, baseline.snapshot, now, paths, MAX_BYTES));
+  return runtime.mask(await diffBetween(workspace, baseline.snapshot, now, outcome?.files_changed, MAX_BYTES));
 }

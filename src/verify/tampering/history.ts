@@ -70,7 +70,7 @@ export async function readHistory(work: Work, baseline: string): Promise<History
     async diff(paths) {
       // An ignored .npmrc may hold a token, so these are named and not shown.
       const unseen = paths.filter((path) => ignored.has(path)).map((path) => `${path} is new, and git ignores it\n`);
-      return unseen.join("") + (await diffBetween(workspace, baseline, now, paths.slice(0, 200), DIFF_BYTES));
+      return unseen.join("") + (await diffBetween(workspace, baseline, now, paths, DIFF_BYTES));
     },
   };
 }
