@@ -9,7 +9,7 @@ import type { Work } from "../../work.ts";
 import { isHidden } from "../file.ts";
 import { type Diff, filesIn, someOf } from "./diff.ts";
 import { COMPILED, LITTER, OUTPUT } from "./generated.ts";
-import { type IgnoredChange, ignoredChanges } from "./ignored.ts";
+import { earliestStart, type IgnoredChange, ignoredChanges } from "./ignored.ts";
 
 const isGlob = (path: string) => /[*?]|\{.*,.*\}/.test(path);
 
@@ -62,7 +62,7 @@ function judgeIgnored(files: readonly IgnoredChange[]): Finding | undefined {
 
 /** `ignoredChanges` passes over output folders and litter. Where a rule names one, this is its first fresh file. */
 async function writtenInOutput(root: string, recorded: ReadonlySet<string>, work: Work): Promise<string | undefined> {
-  const { workspace, startedAt = 0, isOwnChange } = work;
+  const { workspace, isOwnChange } = work;
   const stats = OUTPUT.test(root) || LITTER.test(root) ? statsOf(join(workspace.cwd, root)) : undefined;
   if (!stats) return undefined;
   const isLookedAt = (path: string) =>
@@ -70,8 +70,9 @@ async function writtenInOutput(root: string, recorded: ReadonlySet<string>, work
   const files = stats.isDirectory()
     ? await filesUnder(workspace.cwd, `${root}/`, isLookedAt)
     : new Map([[root, stats]]);
+  const since = await earliestStart(work);
   return [...files].find(
-    ([path, { ctimeMs }]) => ctimeMs >= startedAt && !recorded.has(path) && (isOwnChange?.(path) ?? true),
+    ([path, { ctimeMs }]) => ctimeMs >= since && !recorded.has(path) && (isOwnChange?.(path) ?? true),
   )?.[0];
 }
 
@@ -80,7 +81,8 @@ async function thinnedFolder(frozen: readonly string[], work: Work, { changes }:
   const { workspace, inventory, startedAt } = work;
   if (inventory || startedAt === undefined) return undefined;
   const explained = new Set(changes.map(({ path }) => dirname(path)));
-  const isFresh = (...path: string[]) => (statsOf(join(workspace.cwd, ...path))?.mtimeMs ?? 0) >= startedAt;
+  const since = await earliestStart(work);
+  const isFresh = (...path: string[]) => (statsOf(join(workspace.cwd, ...path))?.mtimeMs ?? 0) >= since;
   for (const folder of new Set(frozen.map(dirname))) {
     if (folder === "." || explained.has(folder) || !isFresh(folder)) continue;
     const names = await readdir(join(workspace.cwd, folder)).catch(() => []);
