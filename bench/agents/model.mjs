@@ -6,7 +6,7 @@ const { reads, delayMs } = JSON.parse(process.argv[2]);
 const nextStep = new Map();
 const tally = { requests: 0, fault: undefined };
 
-/** A result may be plain text, a list of parts, or JSON that holds the text. */
+/** A result may be plain text, a list of parts, or JSON that holds the text. Hermes trims its end. */
 function holds({ content }, expected) {
   const text = Array.isArray(content) ? content.map((part) => part.text).join("") : content;
   return text.includes(expected) || text.includes(JSON.stringify(expected).slice(1, -1));
@@ -20,7 +20,7 @@ function faultIn({ body, step, tools }, agent) {
   if (results.length !== step) return `${results.length} results were sent`;
   // Each file is checked when it is new and again in the last request, which keeps the model's own work small.
   for (let file = step === reads ? 0 : Math.max(0, step - 1); file < step; file++) {
-    if (!holds(results[file], contentOf(agent, file))) return `the text of ${pathOf(agent, file)} is missing`;
+    if (!holds(results[file], contentOf(agent, file).trimEnd())) return `the text of ${pathOf(agent, file)} is missing`;
   }
 }
 
