@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { copyFileSync, readdirSync, statSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -102,6 +102,18 @@ test("a newer format is refused", async () => {
   const { again, raw } = journal();
   raw().exec("PRAGMA user_version = 999");
   await expect(again()).rejects.toThrow(/newer depute/);
+});
+
+test("damage that a listing runs into is called damage", async () => {
+  const { path, again, raw } = journal();
+  const store = await again();
+  await store.submit(newTask(), runner("a"));
+  await store.close();
+  const { rootpage } = raw().prepare("SELECT rootpage FROM sqlite_schema WHERE name = 'tasks'").get();
+  writeFileSync(`${path}.copy`, readFileSync(path).fill(0, (rootpage - 1) * 4096, rootpage * 4096));
+  const damaged = await openSqliteStore(`${path}.copy`);
+  onTestFinished(() => damaged.close());
+  await expect(damaged.list({ limit: 10 })).rejects.toThrow("The file is damaged");
 });
 
 test("once the store is closed, its one file holds everything", async () => {

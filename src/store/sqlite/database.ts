@@ -16,8 +16,19 @@ interface Write {
 const [BUSY, LOCKED, IO_ERROR, CORRUPT, FULL, PROTOCOL, NOT_A_DATABASE] = [5, 6, 10, 11, 13, 15, 26];
 const LOCK_PATIENCE_MS = 60_000;
 
+/** The driver's `all` throws SQLite's words without their code. */
+const CODES_BY_MESSAGE = new Map([
+  ["database is locked", BUSY],
+  ["locking protocol", PROTOCOL],
+  ["disk I/O error", IO_ERROR],
+  ["database disk image is malformed", CORRUPT],
+  ["database or disk is full", FULL],
+]);
+
 const sqliteCodeOf = (error: unknown): number =>
-  error instanceof Error && "errcode" in error ? Number(error.errcode) & 0xff : 0;
+  error instanceof Error && "errcode" in error
+    ? Number(error.errcode) & 0xff
+    : (CODES_BY_MESSAGE.get(messageOf(error)) ?? 0);
 
 /** The one module that knows the driver. It shares a commit among all the writes of an event-loop turn. */
 export class Database {
@@ -163,10 +174,12 @@ export class Database {
     await this.#flushing;
     if (this.#closed) return;
     this.#closed = true;
-    try {
-      this.#connection.exec("DETACH journal");
-    } catch {
-      // It never got attached.
+    for (const step of ["PRAGMA journal.wal_checkpoint(PASSIVE)", "DETACH journal"]) {
+      try {
+        this.#connection.exec(step);
+      } catch {
+        // The disk is full and the log still has it all, or the file never got attached.
+      }
     }
     this.#statements.clear();
     this.#connection.close();
