@@ -131,7 +131,7 @@ describe("write_file", () => {
   });
 
   async function savedDuring(command, path) {
-    const w = toolWorld({ files: { [path]: "one\n" } });
+    const w = toolWorld({ files: { "README.md": "", [path]: "one\n" } });
     await w.call(readFile, { path });
     w.history.commands.push({ from: Date.now(), to: Infinity, arguments: `{"command":"${command}"}` });
     w.write(path, "one\nthe user's\n");
@@ -143,6 +143,9 @@ describe("write_file", () => {
     ["pytest tests/test_app.py", "src/app.py"],
     ["vitest test/index.ts", "src/index.ts"],
     ["cat package.json", "package.js"],
+    ["cat README.md", "docs/README.md"],
+    ["cat 'app/[id]/page.tsx'", "app/page.tsx"],
+    ["ls", "bin/command"],
   ])("keeps what the user saved while `%s` ran, in %s", async (command, path) => {
     await expect((await savedDuring(command, path)).write()).rejects.toThrow("Someone else");
   });
@@ -155,6 +158,22 @@ describe("write_file", () => {
     ['touch \\"my notes (1).md\\"', "my notes (1).md"],
   ])("takes `%s` for the author of %s", async (command, path) => {
     expect(await (await savedDuring(command, path)).write()).toMatchObject({ bytes_written: 4 });
+  });
+
+  test("a later command that names the file does not hide the user's save", async () => {
+    const { w, write } = await savedDuring("npm test", "notes.md");
+    await sleep(25);
+    w.history.commands.at(-1).to = Date.now();
+    await sleep(25);
+    w.history.commands.push({ from: Date.now(), to: Infinity, arguments: '{"command":"sed -i s/one/two/ notes.md"}' });
+    w.write("notes.md", "two\nthe user's\n");
+    await expect(write()).rejects.toThrow("Someone else");
+  });
+
+  test("a patch does not delete what the user saved", async () => {
+    const { w } = await savedDuring("npm test", "notes.md");
+    const deletion = "*** Begin Patch\n*** Delete File: notes.md\n*** End Patch";
+    await expect(w.call(patch, { mode: "patch", patch: deletion })).rejects.toThrow("Someone else");
   });
 
   test("patches do not count as reading what the user saved", async () => {

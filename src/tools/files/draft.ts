@@ -8,6 +8,7 @@ import { shown } from "./access.ts";
 import { assertUnmasked, BOM, bytesOf, linkOf, type Target, targetOf } from "./edits.ts";
 import { replaceText } from "./replace.ts";
 import { applyHunks, type Operation, parsePatch } from "./v4a.ts";
+import { changedMeanwhile } from "./versions.ts";
 
 const MOST_DIFF_CHARS = 8000;
 const MOST_DIFF_EDITS = 500;
@@ -67,6 +68,7 @@ export class Draft {
     } else if (kind === "Delete") {
       const file = this.#track(linkOf(this.#context, path) ?? targetOf(this.#context, path));
       if (file.text === null) throw invalidInput(`There is no file ${path} to delete. Check the path.`);
+      if (file.unread && !file.stats?.isSymbolicLink()) throw changedMeanwhile(this.#context.workspace, file.path);
       file.text = null;
     } else {
       const file = this.#edit(path, (text) => applyHunks(path, text, hunks));

@@ -1,17 +1,26 @@
-import { basename, normalize } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { basename, isAbsolute, normalize, resolve } from "node:path";
 
 const PATH_CHARACTER = /[\p{L}\p{N}_./+-]/u;
 
-/** Whether a call's JSON arguments hold `path`, or its last parts, as a whole word: app.py is not in test_app.py. */
-export function mentions(json: string, path: string): boolean {
-  const text = json.replace(/\\(?:u[\da-f]{4}|["\\/bfnrt])/gi, (escaped) => JSON.parse(`"${escaped.toLowerCase()}"`));
+/** Whether a call's JSON arguments name `path` by a whole word: app.py is not in test_app.py. */
+export function mentions(json: string, path: string, cwd: string): boolean {
+  const text = json
+    .replace(/"\w+"\s*:/g, "")
+    .replace(/\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g, (escaped) => JSON.parse(`"${escaped}"`));
   const name = basename(path);
   for (let at = text.indexOf(name); at >= 0; at = text.indexOf(name, at + 1)) {
     const end = at + name.length;
     if (PATH_CHARACTER.test(text.charAt(end))) continue;
     let start = at;
     while (PATH_CHARACTER.test(text.charAt(start - 1))) start--;
-    if (path.endsWith(normalize(`/${text.slice(start, end)}`))) return true;
+    if (leadsTo(text.slice(start, end), path, cwd)) return true;
   }
   return false;
+}
+
+/** A word that names nothing in `cwd` may follow a `cd`. */
+function leadsTo(word: string, path: string, cwd: string): boolean {
+  const named = resolve(cwd, word);
+  return existsSync(named) ? realpathSync(named) === path : !isAbsolute(word) && path.endsWith(normalize(`/${word}`));
 }

@@ -89,7 +89,8 @@ export const changedMeanwhile = (workspace: Workspace, path: string) =>
 
 /**
  * Refuses a file that someone else changed since this agent saw it or, if it never did, since its task began.
- * The user may also save it while a long test runs, so it is `unread` unless the command of that time named it.
+ * The user may also save it while a long test runs, so it is `unread` unless each command that could have changed
+ * it named it. A later change hides the time of an earlier one.
  */
 export function checkVersion({ workspace, files, taskId }: ToolContext, path: string, stats: Stats) {
   const [seenStamp, seenAt = files.since, wasUnread] = files.versions.get(path)?.split("@") ?? [];
@@ -99,6 +100,9 @@ export function checkVersion({ workspace, files, taskId }: ToolContext, path: st
   const unchanged = seenStamp === undefined ? changedAt <= files.since : seenStamp === stampOf(stats);
   const running = files.commands.filter(({ from, to }) => changedAt >= from - CLOCK_TICK_MS && changedAt <= to);
   if (unseenSibling || !(unchanged || running.length > 0)) throw changedMeanwhile(workspace, path);
-  const isOwn = unchanged || running.some((command) => !command.arguments || mentions(command.arguments, path));
+  const earlier = seenStamp ? files.commands.filter(({ from, to }) => to > Number(seenAt) && from <= changedAt) : [];
+  const isOwn =
+    unchanged ||
+    [...running, ...earlier].every((command) => !command.arguments || mentions(command.arguments, path, workspace.cwd));
   return { unread: wasUnread !== undefined || !isOwn };
 }
