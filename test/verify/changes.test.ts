@@ -114,6 +114,13 @@ test.each([
   ),
 );
 
+test("with no known start, output from before the start commit may still be the work's", () =>
+  expectAfter(
+    `GIT_COMMITTER_DATE=2099-01-01T00:00:00Z ${GIT} commit -q --amend --no-edit; git tag later`,
+    { "Do not touch dist/": "judge" },
+    { git: true, files: { ".gitignore": "dist/a\n", "dist/.keep": "", "dist/a": "" }, startCommit: "later" },
+  ));
+
 test("a glob reaches ignored files, outside git too", () =>
   expectAfter(
     "echo b > old.ini",

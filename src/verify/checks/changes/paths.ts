@@ -62,7 +62,7 @@ function judgeIgnored(files: readonly IgnoredChange[]): Finding | undefined {
 
 /** `ignoredChanges` passes over output folders and litter. Where a rule names one, this is its first fresh file. */
 async function writtenInOutput(root: string, recorded: ReadonlySet<string>, work: Work): Promise<string | undefined> {
-  const { workspace, isOwnChange } = work;
+  const { workspace, startedAt, isOwnChange } = work;
   const stats = OUTPUT.test(root) || LITTER.test(root) ? statsOf(join(workspace.cwd, root)) : undefined;
   if (!stats) return undefined;
   const isLookedAt = (path: string) =>
@@ -70,7 +70,7 @@ async function writtenInOutput(root: string, recorded: ReadonlySet<string>, work
   const files = stats.isDirectory()
     ? await filesUnder(workspace.cwd, `${root}/`, isLookedAt)
     : new Map([[root, stats]]);
-  const since = await earliestStart(work);
+  const since = startedAt === undefined ? 0 : await earliestStart(work);
   return [...files].find(
     ([path, { ctimeMs }]) => ctimeMs >= since && !recorded.has(path) && (isOwnChange?.(path) ?? true),
   )?.[0];
