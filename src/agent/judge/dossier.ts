@@ -33,7 +33,7 @@ export async function changesOf(work: Work, mask: Mask): Promise<Changes> {
   const now = baseline && (await takeSnapshot(workspace));
   const all = baseline && now ? await changesBetween(workspace, baseline, now) : [];
   const changes = all.filter(({ path }) => work.isOwnChange?.(path) ?? true);
-  const paths = changes.map(({ path }) => path);
+  const paths = changes.length < all.length ? changes.map(({ path }) => path) : undefined;
   const diff = baseline && now ? await diffBetween(workspace, baseline, now, paths, MOST_DIFF_BYTES) : "";
   const mayHaveChanged = work.baselineIsGuess && transcript?.calls.some(({ kind }) => kind === "edit");
   return {

@@ -1,12 +1,12 @@
 import { createReadStream, existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp } from "node:fs/promises";
 import { join, relative } from "node:path";
 import type { Workspace } from "../../core/workspace.ts";
 import { askGit, git } from "../git.ts";
 import { isWithin } from "../policy.ts";
 import { takeSnapshot } from "../snapshot.ts";
 import { fromRaw, isWithinReach, joinRaw, type RawPath, splitRaw, toRaw } from "./listing.ts";
-import { FINGERPRINT_MODE, hiddenInside, LARGEST_COPY, storeOf } from "./writer.ts";
+import { FINGERPRINT_MODE, hiddenInside, inAttempt, LARGEST_COPY, storeOf } from "./writer.ts";
 
 const LINK = "120000";
 const SUBMODULE = "160000";
@@ -44,17 +44,16 @@ export async function snapshotOfCommit(
   kept: readonly string[] = [],
 ): Promise<string> {
   const current = await takeSnapshot(workspace);
-  const folder = await mkdtemp(join(workspace.snapshots, "attempts", "commit-"));
   const hidden = hiddenInside(workspace).map((path) => toRaw(relative(workspace.cwd, path)));
-  const inStore: Import["inStore"] = (args, rows = [], cwd = folder) =>
-    git(args, {
-      cwd,
-      privateDir: storeOf(workspace),
-      config: { "core.protectNTFS": "false" },
-      env: { GIT_WORK_TREE: cwd, GIT_INDEX_FILE: join(folder, "index") },
-      input: joinRaw(rows),
-    });
-  try {
+  return inAttempt(workspace, async (folder) => {
+    const inStore: Import["inStore"] = (args, rows = [], cwd = folder) =>
+      git(args, {
+        cwd,
+        privateDir: storeOf(workspace),
+        config: { "core.protectNTFS": "false" },
+        env: { GIT_WORK_TREE: cwd, GIT_INDEX_FILE: join(folder, "index") },
+        input: joinRaw(rows),
+      });
     const now = new Map(entriesIn(await inStore(["ls-tree", "-rz", current])).map((entry) => [entry.path, entry]));
     const isHidden = (path: RawPath) => hidden.some((part) => isWithin(part, path));
     await importSource({ cwd: workspace.cwd, commit, prefix: "" }, { now, folder, isHidden, inStore });
@@ -64,9 +63,7 @@ export async function snapshotOfCommit(
     });
     if (rows.length > 0) await inStore(["update-index", "-z", "--index-info"], rows);
     return (await inStore(["write-tree"])).toString().trim();
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }
 
 const entriesIn = (listing: Buffer, prefix = ""): Entry[] =>

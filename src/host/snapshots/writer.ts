@@ -36,46 +36,47 @@ export function hiddenInside({ cwd, policy, snapshots }: Workspace): string[] {
 export async function writeSnapshot(workspace: Workspace): Promise<string> {
   const published = join(workspace.snapshots, "index");
   for (let attempt = 1; ; attempt++) {
-    const folder = await newAttempt(workspace);
     try {
-      if (!existsSync(storeOf(workspace))) await createStore(join(folder, "git"), storeOf(workspace));
-      const index = join(folder, "index");
-      const indexedAt = attempt < ATTEMPTS ? await copyIndex(published, index) : undefined;
-      const id = await writeTree(workspace, index, indexedAt);
-      await rename(index, published);
-      return id;
+      return await inAttempt(workspace, async (folder) => {
+        if (!existsSync(storeOf(workspace))) await createStore(join(folder, "git"), storeOf(workspace));
+        const index = join(folder, "index");
+        const indexedAt = attempt < ATTEMPTS ? await copyIndex(published, index) : undefined;
+        const id = await writeTree(workspace, index, indexedAt);
+        await rename(index, published);
+        return id;
+      });
     } catch (error) {
       // Git gives up when a file vanishes under it. The last attempt also does without an index that may be damaged.
       if (attempt === ATTEMPTS) throw error;
-    } finally {
-      await rm(folder, { recursive: true, force: true });
     }
   }
 }
 
 /** A snapshot like `id` but for `entries`, which are lines for `update-index --index-info`. */
-export async function amendSnapshot(workspace: Workspace, id: string, entries: readonly RawPath[]): Promise<string> {
-  const folder = await newAttempt(workspace);
-  const env = { GIT_INDEX_FILE: join(folder, "index") };
-  const options = { cwd: folder, privateDir: storeOf(workspace), config: CONFIG, env };
-  try {
+export function amendSnapshot(workspace: Workspace, id: string, entries: readonly RawPath[]): Promise<string> {
+  return inAttempt(workspace, async (folder) => {
+    const env = { GIT_INDEX_FILE: join(folder, "index") };
+    const options = { cwd: folder, privateDir: storeOf(workspace), config: CONFIG, env };
     await git(["read-tree", id], options);
     await git(["update-index", "-z", "--index-info"], { ...options, input: joinRaw(entries) });
     return (await git(["write-tree"], options)).toString().trim();
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }
 
-/** Makes a folder to work in, and removes those that were abandoned. */
-async function newAttempt({ snapshots }: Workspace): Promise<string> {
+/** Lends `work` a folder of its own, and removes those that were abandoned. */
+export async function inAttempt<T>({ snapshots }: Workspace, work: (folder: string) => Promise<T>): Promise<T> {
   const attempts = join(snapshots, "attempts");
   await mkdir(attempts, { recursive: true, mode: 0o700 });
   for (const name of await readdir(attempts)) {
     const stats = await stat(join(attempts, name)).catch(() => undefined);
     if (stats && stats.mtimeMs < Date.now() - DAY_MS) await rm(join(attempts, name), { recursive: true, force: true });
   }
-  return mkdtemp(`${attempts}/`);
+  const folder = await mkdtemp(`${attempts}/`);
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
 }
 
 async function createStore(draft: string, store: string): Promise<void> {

@@ -1,5 +1,6 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, isAbsolute, normalize, resolve } from "node:path";
+import { realPath } from "./access.ts";
 
 const PATH_CHARACTER = /[\p{L}\p{N}_./+-]/u;
 
@@ -22,5 +23,5 @@ export function mentions(json: string, path: string, cwd: string): boolean {
 /** A word that names nothing in `cwd` may follow a `cd`. */
 function leadsTo(word: string, path: string, cwd: string): boolean {
   const named = resolve(cwd, word);
-  return existsSync(named) ? realpathSync(named) === path : !isAbsolute(word) && path.endsWith(normalize(`/${word}`));
+  return existsSync(named) ? realPath(named) === path : !isAbsolute(word) && path.endsWith(normalize(`/${word}`));
 }
